@@ -1,0 +1,26 @@
+#pragma once
+
+#include "anyrast/array.h"
+
+namespace anyrast {
+
+/// Supplies results and scratch on a GPU. Freed memory must stay valid for work already queued on the stream.
+class Allocator {
+ public:
+  virtual ~Allocator() = default;
+  virtual Array allocate(Type type, const Shape& shape) = 0;
+};
+
+/// How one call runs. The default suits host arrays.
+struct Context {
+  /// `automatic` follows ANYRAST_BACKEND, and without it the place of the arrays.
+  Backend backend = Backend::automatic;
+  /// For arrays on a GPU: the CUstream or hipStream_t that takes the launches.
+  void* stream = nullptr;
+  /// Required for arrays on a GPU.
+  Allocator* allocator = nullptr;
+  /// Makes a GPU's gradients the same bits on every run, at some cost. The CPU's always are.
+  bool repeatable = false;
+};
+
+}  // namespace anyrast

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "anyrast/array.h"
+
+namespace anyrast {
+
+/// Names one entry point. Instances are static, so a back end may key its tables by their address.
+struct KernelName {
+  const char* program;  ///< A file under src/kernels, such as "interpolate/kernels.h".
+  const char* entry;
+};
+
+/// One kernel launch: `groups` work groups of GROUP_SIZE threads, each given a copy of one parameter struct.
+struct Launch {
+  const KernelName* kernel;
+  const void* params;
+  std::size_t params_size;
+  /// The struct starts with this many pointers, each null or a value from `Gpu::allocate` or the caller.
+  std::size_t buffer_count;
+  /// At least 1. A back end may round it up to fold it into two dimensions: kernels ignore the excess.
+  std::int64_t groups;
+};
+
+struct GpuInfo {
+  Backend backend = Backend::cpu;
+  int index = 0;
+  std::string name;
+  int compute_units = 1;
+  /// Whether kernels may use `atomic_max_u64`.
+  bool wide_atomics = false;
+};
+
+/// One card, as the operations see it. Methods may be called from any thread, and throw BackendError.
+///
+/// `stream` is the caller's, or null for host arrays. Only `upload` and `download` may wait for the device.
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  [[nodiscard]] virtual const GpuInfo& info() const = 0;
+  /// Memory for staging host arrays. The pointer is opaque (a cl_mem under OpenCL): never offset it on the host.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  virtual void upload(void* buffer, const void* host, std::size_t bytes, void* stream) = 0;
+  virtual void download(void* host, const void* buffer, std::size_t bytes, void* stream) = 0;
+  virtual void zero(void* buffer, std::size_t bytes, void* stream) = 0;
+  /// Compiles the kernel's program at its first use.
+  virtual void launch(const Launch& launch, void* stream) = 0;
+};
+
+}  // namespace anyrast

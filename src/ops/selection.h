@@ -1,0 +1,12 @@
+#pragma once
+
+#include "anyrast/array.h"
+#include "device/gpu.h"
+
+namespace anyrast {
+
+/// The checked GPU that serves arrays at `place`, or null for the CPU. `automatic` follows ANYRAST_BACKEND.
+/// Throws BackendError if a back end asked for by name is unusable, or cannot reach `place`.
+Gpu* select_gpu(Backend requested, Place place);
+
+}  // namespace anyrast
