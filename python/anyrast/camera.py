@@ -1,0 +1,222 @@
+"""Cameras as 4x4 matrices that act on column vectors: `clip = projection @ view @ point`.
+
+A camera looks along its -z, with x to the right and y up, as in OpenGL. Angles are in degrees. Arguments may be
+numbers, NumPy arrays or PyTorch tensors, and leading dimensions broadcast. With a tensor among them the result is a
+tensor on its device, with gradients. Results are float32, or float64 if a tensor is.
+"""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anyrast import files
+
+Array = Any  # A NumPy array or a PyTorch tensor; as an argument, also numbers and nested lists.
+
+CAMERAS_FILE = "cameras.json"
+_FORMAT = "anyrast-cameras"
+_VERSION = 1
+
+
+def _arrays(*values: Array) -> tuple[Any, list[Array]]:
+    """The module (numpy or torch) to compute with, and `values` as its floating-point arrays."""
+    torch = sys.modules.get("torch")
+    tensors = [value for value in values if torch and isinstance(value, torch.Tensor)]
+    if not torch or not tensors:
+        return np, [np.asarray(value, np.float64) for value in values]
+    dtype = torch.float64 if any(tensor.dtype == torch.float64 for tensor in tensors) else torch.float32
+    device = next((tensor.device for tensor in tensors if tensor.device.type != "cpu"), tensors[0].device)
+    return torch, [torch.as_tensor(value, dtype=dtype, device=device) for value in values]
+
+
+def _result(array: Array) -> Array:
+    return array.astype(np.float32) if isinstance(array, np.ndarray) else array
+
+
+def _matrix(rows: Sequence[Sequence[Array]]) -> Array:
+    xp, entries = _arrays(*(entry for row in rows for entry in row))
+    shape = xp.broadcast_shapes(*(entry.shape for entry in entries))
+    return _result(xp.stack([xp.broadcast_to(entry, shape) for entry in entries], -1).reshape(*shape, 4, 4))
+
+
+def _require(condition: Array, message: str) -> None:
+    # Reading a tensor would make a GPU wait, so only NumPy values are checked.
+    if isinstance(condition, np.ndarray | np.bool_) and not condition.all():
+        raise ValueError(message)
+
+
+def _require_shape(operation: str, name: str, array: Array, *tail: int) -> None:
+    if tuple(array.shape[-len(tail) :]) != tail:
+        wanted = ", ".join(map(str, tail))
+        raise ValueError(f"{operation}: {name} must have shape [..., {wanted}], not {list(array.shape)}")
+
+
+def _cross(xp: Any, a: Array, b: Array) -> Array:
+    return xp.roll(a, -1, -1) * xp.roll(b, 1, -1) - xp.roll(a, 1, -1) * xp.roll(b, -1, -1)
+
+
+def _unit(vector: Array, message_if_zero: str) -> Array:
+    length = (vector * vector).sum(-1)[..., None] ** 0.5
+    _require(length > 0, message_if_zero)
+    return vector / length
+
+
+def look_at(eye: Array, target: Array = (0, 0, 0), up: Array = (0, 1, 0)) -> Array:
+    """The view matrix (world to camera) of a camera at `eye` that faces `target`."""
+    xp, (eye, target, up) = _arrays(eye, target, up)
+    for name, vector in ("eye", eye), ("target", target), ("up", up):
+        _require_shape("look_at", name, vector, 3)
+    back = _unit(eye - target, "look_at: eye and target must be different, finite points")
+    right = _unit(_cross(xp, up, back), "look_at: up must not be parallel to the line from eye to target")
+    axes = right, _cross(xp, back, right), back
+    return _matrix([*([a[..., 0], a[..., 1], a[..., 2], -(a * eye).sum(-1)] for a in axes), [0, 0, 0, 1]])
+
+
+def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0, 0, 0)) -> Array:
+    """The view matrix of a camera `distance` away from `target`, with y up.
+
+    At azimuth 0 it stands on the +z side, at 90 on the +x side; at elevation 90 it looks straight down.
+    """
+    xp, (azimuth, elevation, distance, target) = _arrays(azimuth, elevation, distance, target)
+    azimuth, elevation = xp.deg2rad(azimuth + 0 * elevation), xp.deg2rad(elevation + 0 * azimuth)
+
+    def direction(height: Array) -> Array:
+        return xp.stack([xp.cos(height) * xp.sin(azimuth), xp.sin(height), xp.cos(height) * xp.cos(azimuth)], -1)
+
+    return look_at(target + distance[..., None] * direction(elevation), target, direction(elevation + math.pi / 2))
+
+
+def _frustum(operation: str, x_row: list[Array], y_row: list[Array], near: Array, far: Array) -> Array:
+    _require((near > 0) & (far > near), f"{operation}: near and far must satisfy 0 < near < far")
+    scale = 1 / (near / far - 1)  # In this form far may be infinite.
+    return _matrix([x_row, y_row, [0, 0, (1 + near / far) * scale, 2 * near * scale], [0, 0, -1, 0]])
+
+
+def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
+    """The projection with vertical field of view `fov`, for an image whose width over height is `aspect`."""
+    xp, (fov, aspect, near, far) = _arrays(fov, aspect, near, far)
+    _require((fov > 0) & (fov < 180), "perspective: fov must be between 0 and 180 degrees")
+    _require(aspect > 0, "perspective: aspect must be positive")
+    focal = 1 / xp.tan(xp.deg2rad(fov) / 2)
+    return _frustum("perspective", [focal / aspect, 0, 0, 0], [0, focal, 0, 0], near, far)
+
+
+def orthographic(height: Array = 2.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
+    """The parallel projection that shows `height` world units from the bottom of the image to its top."""
+    _, (height, aspect, near, far) = _arrays(height, aspect, near, far)
+    _require((height > 0) & (aspect > 0), "orthographic: height and aspect must be positive")
+    _require((far > near) & (far < math.inf), "orthographic: far must be finite and greater than near")
+    depth_row = [0, 0, 2 / (near - far), (near + far) / (near - far)]
+    return _matrix([[2 / (height * aspect), 0, 0, 0], [0, 2 / height, 0, 0], depth_row, [0, 0, 0, 1]])
+
+
+def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array = 0.1, far: Array = 100.0) -> Array:
+    """The projection of an OpenCV camera matrix [..., 3, 3], for an image of `resolution` (H, W).
+
+    As in OpenCV, (0, 0) is the centre of the top left pixel. Pair it with `from_extrinsics`.
+    """
+    _, (k, near, far) = _arrays(intrinsics, near, far)
+    _require_shape("from_intrinsics", "intrinsics", k, 3, 3)
+    height, width = resolution
+    x_row = [2 * k[..., 0, 0] / width, -2 * k[..., 0, 1] / width, 1 - (2 * k[..., 0, 2] + 1) / width, 0]
+    y_row = [0, 2 * k[..., 1, 1] / height, (2 * k[..., 1, 2] + 1) / height - 1, 0]
+    return _frustum("from_intrinsics", x_row, y_row, near, far)
+
+
+def from_extrinsics(extrinsics: Array) -> Array:
+    """The view matrix of an OpenCV world-to-camera pose [R | t], [..., 3, 4] or [..., 4, 4] (y down, z forward)."""
+    _, (pose,) = _arrays(extrinsics)
+    if tuple(pose.shape[-2:]) != (4, 4):
+        _require_shape("from_extrinsics", "extrinsics", pose, 3, 4)
+    rows = [[sign * pose[..., row, column] for column in range(4)] for row, sign in enumerate((1, -1, -1))]
+    return _matrix([*rows, [0, 0, 0, 1]])
+
+
+def project(points: Array, matrix: Array) -> Array:
+    """World `points` [..., V, 3] as the clip positions [..., V, 4] that `rasterize` takes.
+
+    `matrix` [..., 4, 4] is `projection @ view`.
+    """
+    _, (points, matrix) = _arrays(points, matrix)
+    _require_shape("project", "points", points, 3)
+    _require_shape("project", "matrix", matrix, 4, 4)
+    # Not a matrix product: autocast and TF32 would round it, and equal points must give equal bits.
+    x, y, z = (points[..., axis, None] * matrix[..., None, :, axis] for axis in range(3))
+    return _result(x + y + z + matrix[..., None, :, 3])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One picture of a cameras file: its file name, its (H, W), and the two matrices that it was taken with."""
+
+    image: str
+    resolution: tuple[int, int]
+    view: NDArray[np.floating]
+    projection: NDArray[np.floating]
+
+    @property
+    def matrix(self) -> NDArray[np.floating]:
+        """World to clip space."""
+        return self.projection @ self.view
+
+
+def write_views(path: files.StrPath, views: Sequence[View]) -> None:
+    """Write a cameras file atomically."""
+    entries = [
+        {
+            "image": view.image,
+            "width": int(view.resolution[1]),
+            "height": int(view.resolution[0]),
+            "view": view.view.tolist(),
+            "projection": view.projection.tolist(),
+        }
+        for view in views
+    ]
+    text = json.dumps({"format": _FORMAT, "version": _VERSION, "views": entries}, indent=1, allow_nan=False)
+    files.write_bytes(path, f"{text}\n".encode())
+
+
+def read_views(path: files.StrPath) -> list[View]:
+    """Read a cameras file. Each `image` is relative to the file's folder, and stays inside it."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid JSON: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise ValueError(f'{path}: not a cameras file: it lacks "format": "{_FORMAT}"')
+    if document.get("version") != _VERSION:
+        raise ValueError(f"{path}: has version {document.get('version')!r}, but this anyrast reads version {_VERSION}")
+    if not isinstance(document.get("views"), list) or not document["views"]:
+        raise ValueError(f'{path}: "views" must be a list of at least one view')
+    return [_read_view(entry, f"{path}: views[{index}]") for index, entry in enumerate(document["views"])]
+
+
+def _read_view(entry: Any, label: str) -> View:
+    if not isinstance(entry, dict):
+        raise ValueError(f"{label} must be an object")
+    image, resolution = entry.get("image"), (entry.get("height", 0), entry.get("width", 0))
+    # Windows' rules know both separators and drive letters.
+    if not isinstance(image, str) or not image or PureWindowsPath(image).anchor or ".." in PureWindowsPath(image).parts:
+        raise ValueError(f"{label}.image must name a file in the same folder or below it, not {image!r}")
+    if not all(type(side) is int and side > 0 for side in resolution):
+        raise ValueError(f"{label}.width and .height must be positive whole numbers")
+    view, projection = (_read_matrix(entry.get(key), f"{label}.{key}") for key in ("view", "projection"))
+    return View(image, resolution, view, projection)
+
+
+def _read_matrix(rows: Any, label: str) -> NDArray[np.float64]:
+    problem = ValueError(f"{label} must be an invertible matrix: 4 rows of 4 finite numbers")
+    try:
+        matrix = np.array(rows, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise problem from None
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.det(matrix) == 0:
+        raise problem
+    return matrix

@@ -1,0 +1,7 @@
+"""Triangle meshes: read from OBJ, GLB, glTF, PLY and STL files, or generated."""
+
+from anyrast.mesh.loading import FORMATS, load
+from anyrast.mesh.model import Material, Mesh, join
+from anyrast.mesh.shapes import cube, knot, sphere, torus
+
+__all__ = ["FORMATS", "Material", "Mesh", "cube", "join", "knot", "load", "sphere", "torus"]

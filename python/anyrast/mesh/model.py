@@ -1,0 +1,104 @@
+"""What a mesh is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """A surface colour: `color` times `texture` times the mesh's vertex colours, all sRGB with straight alpha."""
+
+    color: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0)
+    texture: NDArray[np.uint8] | None = None  # [h, w, 4]
+    alpha_cutoff: float | None = None  # If set, alpha becomes 1 from this value up and 0 below; 0 means opaque.
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles whose corners share one index for all attributes, so a vertex on a seam appears once per side."""
+
+    vertices: NDArray[np.float32]  # [V, 3]
+    faces: NDArray[np.int32]  # [F, 3], counter-clockwise seen from outside
+    uv: NDArray[np.float32] | None = None  # [V, 2]; v = 0 is texture row 0, the top of the picture
+    normals: NDArray[np.float32] | None = None  # [V, 3]; zero for a vertex that has none
+    colors: NDArray[np.float32] | None = None  # [V, 4] sRGB and alpha in [0, 1]
+    materials: tuple[Material, ...] = ()
+    face_materials: NDArray[np.int32] | None = None  # [F] indices into materials; None means the first for all
+
+    def welded_faces(self) -> NDArray[np.int32]:
+        """`faces` with the first vertex at each position standing for all there: connected across seams."""
+        order = np.lexsort(self.vertices.T)
+        ordered = self.vertices[order]
+        starts = np.ones(len(order), bool)
+        starts[1:] = (ordered[1:] != ordered[:-1]).any(1)
+        first = np.empty(len(order), np.int32)
+        first[order] = order[starts][np.cumsum(starts) - 1]
+        return first[self.faces]
+
+    def face_normals(self) -> NDArray[np.float32]:
+        """Unit normals [F, 3]; zero for a face without area."""
+        a, b, c = (self.vertices[corner].astype(np.float64) for corner in self.faces.T)
+        return unit_vectors(np.cross(b - a, c - a))
+
+    def vertex_normals(self) -> NDArray[np.float32]:
+        """Smooth unit normals [V, 3]: the mean over the faces at each position, whatever `normals` holds."""
+        welded = self.welded_faces().ravel()
+        sums = [np.bincount(welded, axis.repeat(3), len(self.vertices)) for axis in self.face_normals().T]
+        normals = np.zeros_like(self.vertices)
+        normals[self.faces.ravel()] = unit_vectors(np.stack(sums, 1))[welded]
+        return normals
+
+    def transformed(self, matrix: ArrayLike) -> "Mesh":
+        """The mesh under an affine 4x4 matrix. A mirror also turns the faces, so that outside stays outside."""
+        affine = np.asarray(matrix, np.float64)
+        linear = affine[:3, :3]
+        mirrors = np.linalg.det(linear) < 0
+        # The inverse transpose up to scale, which exists for a flattening matrix too.
+        cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]]) * (-1 if mirrors else 1)
+        return replace(
+            self,
+            vertices=(self.vertices @ linear.T + affine[:3, 3]).astype(np.float32),
+            faces=np.ascontiguousarray(self.faces[:, ::-1]) if mirrors else self.faces,
+            normals=None if self.normals is None else unit_vectors(self.normals @ cofactors.T),
+        )
+
+
+def unit_vectors(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Vectors scaled to length 1 along the last axis; zero where they have no direction."""
+    length = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return np.divide(vectors, length, out=np.zeros(vectors.shape, np.float32), where=(length > 0) & (length < np.inf))
+
+
+def join(parts: Sequence[Mesh]) -> Mesh:
+    """One mesh with the faces of all `parts`, in order. A material that parts share is listed once."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def attribute(name: str, default: tuple[float, ...]) -> NDArray[np.float32] | None:
+        arrays = [getattr(part, name) for part in parts]
+        if all(array is None for array in arrays):
+            return None
+        blanks = (np.broadcast_to(default, (len(part.vertices), len(default))) for part in parts)
+        return np.concatenate([b if a is None else a for a, b in zip(arrays, blanks, strict=True)], dtype=np.float32)
+
+    plain = Material()
+    slots: dict[Material, int] = {}
+    face_materials = []
+    for part in parts:
+        own = np.array([slots.setdefault(material, len(slots)) for material in part.materials or (plain,)], np.int32)
+        face_materials.append(
+            own[np.zeros(len(part.faces), int) if part.face_materials is None else part.face_materials]
+        )
+    offsets = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
+    return Mesh(
+        np.concatenate([part.vertices for part in parts]),
+        np.concatenate([part.faces + offset for part, offset in zip(parts, offsets, strict=True)], dtype=np.int32),
+        attribute("uv", (0, 0)),
+        attribute("normals", (0, 0, 0)),
+        attribute("colors", (1, 1, 1, 1)),
+        tuple(slots) if any(part.materials for part in parts) else (),
+        np.concatenate(face_materials) if len(slots) > 1 else None,
+    )
