@@ -1,0 +1,66 @@
+#include "device/cuda/compiler.h"
+
+#include <memory>
+#include <utility>
+
+#include "anyrast/error.h"
+#include "device/kernel_cache.h"
+#include "device/program_text.h"
+
+namespace anyrast::cuda {
+
+Compiler::Compiler(const SharedLibrary& library, const CompilerSymbols& symbols, std::vector<std::string> options,
+                   const std::string& version)
+    : error_text_(library, symbols.error_text),
+      create_(library, symbols.create),
+      destroy_(library, symbols.destroy),
+      compile_(library, symbols.compile),
+      log_size_(library, symbols.log_size),
+      log_(library, symbols.log),
+      binary_size_(library, symbols.binary_size),
+      binary_(library, symbols.binary),
+      options_(std::move(options)),
+      identity_(library.name() + " " + version) {
+  for (const std::string& option : options_) identity_ += " " + option;
+}
+
+template <class Signature, class... Arguments>
+void Compiler::call(const Function<Signature>& function, Arguments... arguments) const {
+  const int status = function(arguments...);
+  if (status != 0) throw BackendError(std::string(function.name()) + " failed: " + error_text_(status));
+}
+
+void Compiler::build(const std::string& program, const std::function<void(const std::string&)>& load) const {
+  const std::string source = program_text("prelude/cuda.h", program);
+  const CachedProgram cached(identity_ + "\n" + source);
+  if (cached.load_with(load)) return;
+  const std::string binary = compile(program, source);
+  load(binary);
+  cached.store(binary);
+}
+
+std::string Compiler::compile(const std::string& program, const std::string& source) const {
+  void* unit = nullptr;
+  // hipRTC writes the source to a file of this name, so it has no folder in it.
+  call(create_, &unit, source.c_str(), "anyrast.cu", 0, nullptr, nullptr);
+  const auto destroy = [this](void* created) { destroy_(&created); };
+  const std::unique_ptr<void, decltype(destroy)> owner(unit, destroy);
+  const auto read = [&](const auto& size_of, const auto& copy) {
+    std::size_t size = 0;
+    call(size_of, unit, &size);
+    std::string bytes(size, '\0');
+    if (size > 0) call(copy, unit, bytes.data());
+    return bytes;
+  };
+
+  std::vector<const char*> options;
+  options.reserve(options_.size());
+  for (const std::string& option : options_) options.push_back(option.c_str());
+  if (const int status = compile_(unit, static_cast<int>(options.size()), options.data()); status != 0) {
+    throw BackendError(program + " did not compile with " + identity_ + ": " + error_text_(status) + "\n" +
+                       read(log_size_, log_));
+  }
+  return read(binary_size_, binary_);
+}
+
+}  // namespace anyrast::cuda

@@ -1,0 +1,65 @@
+#include "device/hip/amd.h"
+
+#include <array>
+#include <utility>
+
+#include "anyrast/error.h"
+#include "device/hip/hiprtc.h"
+
+namespace anyrast {
+namespace hip {
+
+AmdRuntime::AmdRuntime(const SharedLibrary& library, Paths compilers)
+    : Runtime(library, amd_table),
+      compilers_(std::move(compilers)),
+      layout_(library.find(properties_since_rocm6.symbol) != nullptr ? properties_since_rocm6
+                                                                     : properties_before_rocm6),
+      properties_(library, layout_.symbol),
+      runtime_version_(library, "hipRuntimeGetVersion"),
+      get_device_(library, "hipGetDevice"),
+      set_device_(library, "hipSetDevice"),
+      take_last_error_(library, "hipGetLastError"),
+      error_text_(library, "hipGetErrorString") {}
+
+cuda::Runtime::Context AmdRuntime::current_context() const {
+  int device = 0;
+  call(get_device_, &device);
+  return primary_context(device);
+}
+
+cuda::Compiler AmdRuntime::compiler_for(int device) const {
+  alignas(std::max_align_t) std::array<char, max_properties_size> properties{};
+  int version = 0;
+  call(properties_, properties.data(), device);
+  call(runtime_version_, &version);
+  const std::string architecture = &properties[layout_.architecture_offset];
+  if (!architecture.starts_with("gfx")) {
+    throw BackendError(std::string(layout_.symbol) + " names no AMD architecture. Set ANYRAST_BACKEND=opencl");
+  }
+  return hiprtc_for(compilers_, architecture, version);
+}
+
+std::string AmdRuntime::explain(int status) const {
+  // The runtime is PyTorch's too, which would take our error for that of its next launch.
+  take_last_error_();
+  return error_text_(status);
+}
+
+}  // namespace hip
+
+std::unique_ptr<Driver> start_hip(const Libraries& libraries) {
+#ifdef _WIN32
+  const Paths system_names{"amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"};
+#else
+  const Paths system_names{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+#endif
+  try {
+    const SharedLibrary library = SharedLibrary::first_of(libraries.driver.empty() ? system_names : libraries.driver);
+    return cuda::start(std::make_shared<hip::AmdRuntime>(library, libraries.compiler));
+  } catch (const BackendError& error) {
+    throw BackendError(std::string(error.what()) +
+                       ". For an AMD card, install a ROCm build of PyTorch, or set ANYRAST_BACKEND=opencl");
+  }
+}
+
+}  // namespace anyrast

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "device/cuda/compiler.h"
+
+namespace anyrast::hip {
+
+/// The first hipRTC among `candidates` (or on the system, if there are none), for an architecture such as "gfx1100".
+/// `runtime_version` is hipRuntimeGetVersion's: hipRTC's own version does not follow its releases.
+cuda::Compiler hiprtc_for(const Paths& candidates, const std::string& architecture, int runtime_version);
+
+}  // namespace anyrast::hip

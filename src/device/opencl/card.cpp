@@ -1,0 +1,156 @@
+#include "device/opencl/card.h"
+
+#include <array>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "anyrast/error.h"
+#include "device/buffer_pool.h"
+#include "device/driver.h"
+#include "device/kernel_cache.h"
+#include "device/kernel_table.h"
+#include "device/program_text.h"
+
+namespace anyrast::opencl {
+namespace {
+
+// Every kernel has the same arguments: the struct's bytes, then its pointers, which OpenCL 1.2 forbids in a struct.
+constexpr std::size_t params_bytes = 512;
+constexpr std::uint32_t buffer_arguments = 16;
+constexpr std::uint32_t blocking = 1;
+
+void* create_context(const Api& api, void* platform, void* device) {
+  const std::intptr_t properties[] = {context_platform, reinterpret_cast<std::intptr_t>(platform), 0};
+  return create(api.create_context, properties, 1U, &device, nullptr, nullptr);
+}
+
+class CardGpu final : public Gpu {
+ public:
+  CardGpu(const Api& api, void* platform, void* device, GpuInfo info)
+      : api_(api),
+        info_(std::move(info)),
+        device_(device),
+        context_(create_context(api, platform, device)),
+        queue_(create(api.create_queue, context_, device, std::uint64_t{0})),
+        max_buffer_bytes_(read<std::uint64_t>(api.device_info, device, device_max_mem_alloc_size)),
+        options_(info_.wide_atomics ? "-cl-std=CL1.2 -DANYRAST_WIDE_ATOMICS" : "-cl-std=CL1.2"),
+        identity_(info_.name + " " + read_text(api.device_info, device, device_version) + " " +
+                  read_text(api.device_info, device, driver_version) + " " + options_),
+        // PoCL has a cache of its own, and asking it for a binary compiles every kernel once more, used or not.
+        uses_cache_(read_text(api.platform_info, platform, platform_name) != "Portable Computing Language"),
+        pool_([this](std::size_t bytes) { return create_buffer(bytes); },
+              [this](void* buffer) { api_.release_buffer(buffer); }) {}
+
+  [[nodiscard]] const GpuInfo& info() const override { return info_; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return pool_.take(bytes); }
+
+  void upload(void* buffer, const void* host, std::size_t bytes, void* /*stream*/) override {
+    if (bytes > 0) call(api_.write_buffer, queue_, buffer, blocking, 0U, bytes, host, 0U, nullptr, nullptr);
+  }
+
+  void download(void* host, const void* buffer, std::size_t bytes, void* /*stream*/) override {
+    if (bytes > 0) call(api_.read_buffer, queue_, buffer, blocking, 0U, bytes, host, 0U, nullptr, nullptr);
+  }
+
+  void zero(void* buffer, std::size_t bytes, void* /*stream*/) override {
+    static constexpr std::uint32_t pattern = 0;
+    const std::size_t step = bytes % sizeof pattern == 0 ? sizeof pattern : 1;
+    if (bytes > 0) call(api_.fill_buffer, queue_, buffer, &pattern, step, 0U, bytes, 0U, nullptr, nullptr);
+  }
+
+  void launch(const Launch& launch, void* /*stream*/) override {
+    if (launch.params_size > params_bytes || launch.buffer_count > buffer_arguments) {
+      throw BackendError(std::string(launch.kernel->entry) + " has more parameters than OpenCL kernels take");
+    }
+    void* kernel = kernels_.get(
+        launch.kernel, [this](const char* program) { return load_program(program); },
+        [this](void* program, const char* entry) { return create(api_.create_kernel, program, entry); });
+    std::array<char, params_bytes> bytes{};
+    std::array<void*, buffer_arguments> buffers{};
+    std::memcpy(bytes.data(), launch.params, launch.params_size);
+    std::memcpy(static_cast<void*>(buffers.data()), launch.params, launch.buffer_count * sizeof(void*));
+    const std::size_t group_size = threads_per_group;
+    const std::size_t threads = static_cast<std::size_t>(launch.groups) * group_size;
+
+    // A kernel's arguments belong to the kernel, and so to all threads, until it is queued.
+    const std::lock_guard lock(arguments_);
+    call(api_.set_argument, kernel, 0U, bytes.size(), bytes.data());
+    for (std::uint32_t i = 0; i < buffer_arguments; ++i) {
+      call(api_.set_argument, kernel, i + 1, sizeof(void*), static_cast<const void*>(&buffers[i]));
+    }
+    const int status = api_.launch(queue_, kernel, 1, nullptr, &threads, &group_size, 0, nullptr, nullptr);
+    if (status != 0) check(status, std::string(api_.launch.name()) + " of " + launch.kernel->entry);
+    // Windows' watchdog times a submitted batch as a whole, so each kernel goes alone.
+    call(api_.flush, queue_);
+  }
+
+ private:
+  using Program = std::unique_ptr<void, decltype(Api::release_program)>;
+
+  void* create_buffer(std::size_t bytes) {
+    if (bytes > max_buffer_bytes_) {
+      throw BackendError("an array of " + std::to_string(bytes) + " bytes is too large for " + info_.name +
+                         ", which takes " + std::to_string(max_buffer_bytes_) + " at most");
+    }
+    return create(api_.create_buffer, context_, mem_read_write, bytes, nullptr);
+  }
+
+  void* load_program(const std::string& name) {
+    const std::string source = program_text("prelude/opencl.h", name);
+    const CachedProgram cached(identity_ + "\n" + source);
+    void* program = nullptr;
+    const auto load = [&](const std::string& binary) {
+      const std::size_t size = binary.size();
+      const char* data = binary.data();
+      program = build(name, create(api_.program_from_binary, context_, 1U, &device_, &size, &data, nullptr));
+    };
+    if (uses_cache_ && cached.load_with(load)) return program;
+    const char* text = source.c_str();
+    program = build(name, create(api_.program_from_source, context_, 1U, &text, nullptr));
+    if (uses_cache_) store(program, cached);
+    return program;
+  }
+
+  void* build(const std::string& name, void* unbuilt) {
+    Program program(unbuilt, api_.release_program);
+    if (const int status = api_.build_program(unbuilt, 1, &device_, options_.c_str(), nullptr, nullptr); status != 0) {
+      throw BackendError(name + " did not compile for " + identity_ + ": OpenCL error " + std::to_string(status) +
+                         "\n" + read_text(api_.build_info, unbuilt, device_, program_build_log));
+    }
+    return program.release();
+  }
+
+  // A driver need not hand out binaries.
+  void store(void* program, const CachedProgram& cached) const {
+    std::size_t size = 0;
+    if (api_.program_info(program, program_binary_sizes, sizeof size, &size, nullptr) != 0 || size == 0) return;
+    std::string binary(size, '\0');
+    char* data = binary.data();
+    if (api_.program_info(program, program_binaries, sizeof data, static_cast<void*>(&data), nullptr) == 0) {
+      cached.store(binary);
+    }
+  }
+
+  Api api_;
+  GpuInfo info_;
+  void* device_;
+  void* context_;
+  void* queue_;
+  std::uint64_t max_buffer_bytes_;
+  std::string options_;
+  std::string identity_;
+  bool uses_cache_;
+  BufferPool pool_;
+  KernelTable kernels_;
+  std::mutex arguments_;
+};
+
+}  // namespace
+
+std::shared_ptr<Gpu> open_card(const Api& api, void* platform, void* device, const GpuInfo& info) {
+  return std::make_shared<CardGpu>(api, platform, device, info);
+}
+
+}  // namespace anyrast::opencl
