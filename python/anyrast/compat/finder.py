@@ -1,0 +1,102 @@
+"""The import hook that serves each drop-in under its original's name."""
+
+import importlib
+import importlib.abc
+import importlib.metadata
+import importlib.util
+import re
+import sys
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_HOME = "anyrast.compat"
+
+# Each is served, with its submodules, by the module of the same name in this package.
+PACKAGES = (
+    "nvdiffrast",
+    "custom_rasterizer",
+    "custom_rasterizer_kernel",
+    "pytorch_rasterizer",
+    "pytorch_rasterizer_optimized",
+)
+# Hunyuan3D imports these relatively, and ComfyUI puts a name of its own in front: only the end is known.
+INPAINTING_SUFFIXES = (
+    ".hy3dgen.texgen.differentiable_renderer.mesh_processor",
+    ".DifferentiableRenderer.mesh_inpaint_processor",
+)
+VERSIONS = {"nvdiffrast": "0.4.0", "custom_rasterizer": "0.1"}
+
+
+def _drop_in_for(name: str) -> str | None:
+    if name.partition(".")[0] in PACKAGES:
+        return f"{_HOME}.{name}"
+    if f".{name}".endswith(INPAINTING_SUFFIXES):
+        return f"{_HOME}.mesh_processor"
+    return None
+
+
+class AliasLoader(importlib.abc.Loader):
+    """Gives a module a second name. Running its code again would give it a second set of classes."""
+
+    def __init__(self, real: ModuleSpec) -> None:
+        self._real = real
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return importlib.import_module(self._real.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__spec__ = self._real  # The import system has just put the alias's there.
+
+
+class _Distribution(importlib.metadata.Distribution):
+    def __init__(self, package: str) -> None:
+        self._package = package
+
+    def read_text(self, filename: str) -> str | None:
+        if filename != "METADATA":
+            return None
+        version = VERSIONS[self._package]
+        return f"Metadata-Version: 2.1\nName: {self._package}\nVersion: {version}\nSummary: anyrast's drop-in\n"
+
+    def locate_file(self, path: Any) -> Any:
+        return Path(__file__).parent / path
+
+
+class Finder:
+    """An entry of `sys.meta_path`. It holds no state, so the class itself is the entry."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        drop_in = _drop_in_for(name)
+        real = importlib.util.find_spec(drop_in) if drop_in else None
+        if real is None:
+            return None
+        alias = ModuleSpec(name, AliasLoader(real), origin=real.origin)
+        alias.submodule_search_locations = real.submodule_search_locations
+        return alias
+
+    @staticmethod
+    def find_distributions(context: Any = None) -> list[importlib.metadata.Distribution]:
+        # Only when asked by name: in a listing, pip would take the drop-ins for packages that it can remove.
+        package = re.sub(r"[-_.]+", "_", getattr(context, "name", None) or "").lower()
+        return [_Distribution(package)] if package in VERSIONS else []
+
+
+def install() -> None:
+    """Make the original import names resolve to anyrast's drop-ins in this process. Calling it again is harmless.
+
+    An original that is already imported, wholly or in part, is forgotten; code that holds it keeps it.
+    """
+    sys.meta_path[:] = [Finder, *(finder for finder in sys.meta_path if finder is not Finder)]
+    for name, module in sys.modules.copy().items():
+        drop_in = _drop_in_for(name)
+        if drop_in is None or (module is not None and module is sys.modules.get(drop_in)):
+            continue
+        del sys.modules[name]
+        # `from . import mesh_processor` looks at the package's attribute first.
+        parent, _, child = name.rpartition(".")
+        attributes = getattr(sys.modules.get(parent), "__dict__", {})
+        if module is not None and attributes.get(child) is module:
+            del attributes[child]
