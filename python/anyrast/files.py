@@ -95,12 +95,17 @@ def write_image(path: StrPath, image: Any) -> None:
 
 
 def read_image(
-    source: StrPath | bytes, *, background: str | None = None, max_pixels: int = MAX_IMAGE_PIXELS, name: str = "image"
+    source: StrPath | bytes,
+    *,
+    background: str | None = None,
+    upright: bool = True,
+    max_pixels: int = MAX_IMAGE_PIXELS,
+    name: str = "image",
 ) -> NDArray[np.uint8]:
-    """A picture file, or its contents, as upright uint8 RGBA [H, W, 4] with row 0 at the top.
+    """A picture file, or its contents, as uint8 RGBA [H, W, 4] with row 0 at the top.
 
     With a `background` colour such as "white", it is laid over that and the result is RGB [H, W, 3].
-    Errors call contents `name`.
+    `upright` applies a camera's EXIF rotation. Errors call contents `name`.
     """
     label = name if isinstance(source, bytes) else os.fspath(source)
     with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
@@ -110,7 +115,8 @@ def read_image(
                 picture = Image.open(file)
             if picture.width * picture.height > max_pixels:
                 raise ValueError(f"{picture.width}x{picture.height} is more than the limit of {max_pixels:,} pixels")
-            ImageOps.exif_transpose(picture, in_place=True)
+            if upright:
+                ImageOps.exif_transpose(picture, in_place=True)
             rgba = to_rgba(picture)
         except Image.UnidentifiedImageError:
             raise ValueError(f"{label}: not a picture in a known format, such as PNG, JPEG or WebP") from None

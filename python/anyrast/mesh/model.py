@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,9 @@ class Material:
     color: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0)
     texture: NDArray[np.uint8] | None = None  # [h, w, 4]
     alpha_cutoff: float | None = None  # If set, alpha becomes 1 from this value up and 0 below; 0 means opaque.
+    boundary: str = "wrap"  # or "clamp", as `anyrast.texture` takes it
+    uv_transform: NDArray[np.float32] | None = None  # [2, 3]: the texture is read at uv_transform @ (u, v, 1)
+    file: Path | None = None  # where the texture came from, unless it was embedded
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +34,14 @@ class Mesh:
 
     def welded_faces(self) -> NDArray[np.int32]:
         """`faces` with the first vertex at each position standing for all there: connected across seams."""
-        order = np.lexsort(self.vertices.T)
-        ordered = self.vertices[order]
-        starts = np.ones(len(order), bool)
-        starts[1:] = (ordered[1:] != ordered[:-1]).any(1)
-        first = np.empty(len(order), np.int32)
-        first[order] = order[starts][np.cumsum(starts) - 1]
-        return first[self.faces]
+        first, group = distinct_rows(self.vertices)
+        return first[group][self.faces]
 
     def face_normals(self) -> NDArray[np.float32]:
         """Unit normals [F, 3]; zero for a face without area."""
         a, b, c = (self.vertices[corner].astype(np.float64) for corner in self.faces.T)
-        return unit_vectors(np.cross(b - a, c - a))
+        with np.errstate(invalid="ignore"):
+            return unit_vectors(np.cross(b - a, c - a))
 
     def vertex_normals(self) -> NDArray[np.float32]:
         """Smooth unit normals [V, 3]: the mean over the faces at each position, whatever `normals` holds."""
@@ -66,6 +66,28 @@ class Mesh:
         )
 
 
+def distinct_rows(rows: NDArray[np.number]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The first row of each group of equal rows, in sorted order, and each row's group. Far faster than np.unique."""
+    order = np.lexsort(rows.T[::-1]).astype(np.int32)
+    ordered = rows[order]
+    starts = np.ones(len(order), bool)
+    starts[1:] = (ordered[1:] != ordered[:-1]).any(1)
+    group = np.empty(len(order), np.int32)
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], group
+
+
+def flip_v(uv: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Between our UVs and those of OBJ and PLY files, whose v = 0 is the bottom of the picture."""
+    return np.stack([uv[:, 0], 1 - uv[:, 1]], 1).astype(np.float32)
+
+
+def require_indices(indices: NDArray[np.integer], vertex_count: int) -> None:
+    bad = indices[(indices < 0) | (indices >= vertex_count)]
+    if bad.size:
+        raise ValueError(f"a face names vertex {bad[0]}, but there are {vertex_count}")
+
+
 def unit_vectors(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
     """Vectors scaled to length 1 along the last axis; zero where they have no direction."""
     length = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
@@ -74,6 +96,8 @@ def unit_vectors(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def join(parts: Sequence[Mesh]) -> Mesh:
     """One mesh with the faces of all `parts`, in order. A material that parts share is listed once."""
+    if not parts:
+        return Mesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32))
     if len(parts) == 1:
         return parts[0]
 
