@@ -1,6 +1,7 @@
 #include "device/cuda/card.h"
 
 #include <bit>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -37,6 +38,8 @@ struct Card {
   Compiler compiler;
   Runtime::Context context;
   KernelTable kernels;
+  // A HIP module goes on reading the memory that it was loaded from.
+  std::list<std::string> binaries;
 };
 
 // Directs this thread's calls to a card, and afterwards leaves the caller's current device as it was.
@@ -59,8 +62,6 @@ class OnCard {
   const Runtime& runtime_;
   std::optional<Runtime::Context> to_restore_;
 };
-
-std::int64_t divide_up(std::int64_t count, std::int64_t divisor) { return (count + divisor - 1) / divisor; }
 
 class CardGpu final : public Gpu {
  public:
@@ -94,12 +95,11 @@ class CardGpu final : public Gpu {
   }
 
   void launch(const Launch& launch, void* stream) override {
-    const std::int64_t height = divide_up(launch.groups, runtime_.table.max_grid_width);
-    if (height < 1 || height > max_grid_height) {
+    const Grid grid = fold_into_grid(launch.groups, runtime_.table.max_grid_width);
+    if (grid.height > max_grid_height) {
       throw BackendError(std::string(launch.kernel->entry) + " cannot run in " + std::to_string(launch.groups) +
                          " groups");
     }
-    const std::int64_t width = divide_up(launch.groups, height);
     const OnCard on_card(*card_);
     // Unlike the list of argument pointers, this form carries the size, and every release of HIP documents it.
     std::size_t size = launch.params_size;
@@ -107,8 +107,8 @@ class CardGpu final : public Gpu {
                      std::bit_cast<void*>(launch_size_marker), &size,
                      std::bit_cast<void*>(runtime_.table.launch_end_marker)};
     const int status =
-        runtime_.launch(function(launch.kernel), static_cast<unsigned>(width), static_cast<unsigned>(height), 1,
-                        threads_per_group, 1, 1, 0, choose(stream), nullptr, extra);
+        runtime_.launch(function(launch.kernel), static_cast<unsigned>(grid.width), static_cast<unsigned>(grid.height),
+                        1, threads_per_group, 1, 1, 0, choose(stream), nullptr, extra);
     if (status != 0) runtime_.fail(std::string(runtime_.launch.name()) + " of " + launch.kernel->entry, status);
   }
 
@@ -146,8 +146,9 @@ class CardGpu final : public Gpu {
     const auto load_program = [this](const char* program) {
       const RelaxedCapture relaxed(runtime_);
       void* module = nullptr;
-      card_->compiler.build(
-          program, [&](const std::string& binary) { runtime_.call(runtime_.load_module, &module, binary.c_str()); });
+      card_->compiler.build(program, [&](const std::string& binary) {
+        runtime_.call(runtime_.load_module, &module, card_->binaries.emplace_back(binary).c_str());
+      });
       return module;
     };
     const auto find_entry = [this](void* module, const char* entry) {

@@ -85,6 +85,17 @@ constexpr std::uintptr_t launch_buffer_marker = 1;
 constexpr std::uintptr_t launch_size_marker = 2;
 constexpr std::int64_t max_grid_height = 65535;
 
+struct Grid {
+  std::int64_t width;
+  std::int64_t height;
+};
+
+/// The lowest grid that holds `groups`, with fewer than one spare group per row.
+constexpr Grid fold_into_grid(std::int64_t groups, std::int64_t max_width) {
+  const std::int64_t height = ((groups - 1) / max_width) + 1;
+  return {((groups - 1) / height) + 1, height};
+}
+
 std::unique_ptr<Driver> start(std::shared_ptr<const Runtime> runtime);
 
 }  // namespace anyrast::cuda
