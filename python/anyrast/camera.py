@@ -166,6 +166,13 @@ class View:
         """World to clip space."""
         return self.projection @ self.view
 
+    @property
+    def depth_range(self) -> tuple[float, float]:
+        """How far the near and the far plane are from the camera."""
+        (a, b), (c, d) = self.projection[2:, 2:].astype(np.float64)
+        with np.errstate(divide="ignore"):
+            return float((b + d) / (a + c)), float((d - b) / (c - a))
+
 
 def write_views(path: files.StrPath, views: Sequence[View]) -> None:
     """Write a cameras file atomically."""
@@ -174,6 +181,9 @@ def write_views(path: files.StrPath, views: Sequence[View]) -> None:
             "image": view.image,
             "width": int(view.resolution[1]),
             "height": int(view.resolution[0]),
+            **{
+                key: value for key, value in zip(("near", "far"), view.depth_range, strict=True) if math.isfinite(value)
+            },
             "view": view.view.tolist(),
             "projection": view.projection.tolist(),
         }

@@ -5,13 +5,13 @@ import io
 import os
 import secrets
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 StrPath = str | os.PathLike[str]
 
@@ -71,10 +71,11 @@ def to_uint8(image: ArrayLike) -> NDArray[np.uint8]:
     return (np.fmin(np.fmax(pixels, np.float32(0)), np.float32(1)) * 255 + 0.5).astype(np.uint8)
 
 
-def encode_image(image: Any, format: str = "PNG") -> bytes:
+def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None) -> bytes:
     """The file contents for an [H, W] or [H, W, 1 to 4] array or tensor of floats in [0, 1], booleans or uint8.
 
     An [H, W] uint16 array keeps its 16 bits. In a format without alpha the picture is laid over white.
+    A PNG also stores `notes`.
     """
     pixels = np.asarray(image.detach().cpu() if hasattr(image, "detach") else image)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
@@ -85,13 +86,28 @@ def encode_image(image: Any, format: str = "PNG") -> bytes:
     if format in _FORMATS_WITHOUT_ALPHA and "A" in picture.getbands():
         picture = _over(picture.convert("RGBA"), "white")
     encoded = io.BytesIO()
-    picture.save(encoded, format, **({"quality": 95} if format in ("JPEG", "WEBP") else {}))
+    text = PngImagePlugin.PngInfo()
+    for key, value in (notes or {}).items():
+        text.add_text(key, value)
+    picture.save(encoded, format, pnginfo=text, **({"quality": 95} if format in ("JPEG", "WEBP") else {}))
     return encoded.getvalue()
 
 
-def write_image(path: StrPath, image: Any) -> None:
+def write_image(path: StrPath, image: Any, *, notes: Mapping[str, str] | None = None) -> None:
     """Write a picture (see `encode_image`) atomically, in the format that the extension names. Row 0 is the top."""
-    write_bytes(path, encode_image(image, image_format(path)))
+    write_bytes(path, encode_image(image, image_format(path), notes=notes))
+
+
+def read_notes(path: StrPath) -> dict[str, str]:
+    """The notes of a PNG file; none if it is missing or damaged."""
+    try:
+        with Image.open(path, formats=["PNG"]) as picture:
+            picture.verify()
+            return {
+                key: value for key, value in picture.info.items() if isinstance(key, str) and isinstance(value, str)
+            }
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return {}
 
 
 def read_image(
@@ -117,7 +133,7 @@ def read_image(
                 raise ValueError(f"{picture.width}x{picture.height} is more than the limit of {max_pixels:,} pixels")
             if upright:
                 ImageOps.exif_transpose(picture, in_place=True)
-            rgba = to_rgba(picture)
+            rgba = _to_rgba(picture)
         except Image.UnidentifiedImageError:
             raise ValueError(f"{label}: not a picture in a known format, such as PNG, JPEG or WebP") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
@@ -125,7 +141,7 @@ def read_image(
     return np.array(rgba if background is None else _over(rgba, background))
 
 
-def to_rgba(picture: Image.Image) -> Image.Image:
+def _to_rgba(picture: Image.Image) -> Image.Image:
     """A Pillow image of any mode as 8-bit RGBA."""
     # Pillow's own conversion would clip deep grey to 255 rather than scale it.
     if picture.mode.startswith("I") or picture.mode == "F":

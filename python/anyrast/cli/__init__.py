@@ -4,6 +4,7 @@ Every module is imported even for `--help`, so they import heavy packages inside
 """
 
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -48,6 +49,8 @@ def create_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 on success, 1 after an error, 2 for wrong usage, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows cannot encode every file name.
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: report_warning(str(message))
         try:

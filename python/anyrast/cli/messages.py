@@ -1,25 +1,28 @@
 """How commands tell the user of a problem: one plain line on standard error."""
 
 import sys
+from pathlib import Path
 
 # What bad input or a lacking machine raises. Anything else is a bug, and keeps its traceback.
 EXPECTED_ERRORS = (OSError, ValueError, RuntimeError, MemoryError, ImportError)
 
 
-def report_error(error: BaseException) -> None:
+def printable(text: str) -> str:
+    """`text` as one line. Messages quote files, whose control characters must not reach the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.splitlines()))
+
+
+def report_error(error: BaseException, subject: Path | None = None) -> None:
+    """Print the error, with `subject` in front unless the error names it."""
+    text = str(error)
     if isinstance(error, OSError) and error.filename and error.strerror:
-        _report("error", f"{error.filename}: {error.strerror}")
+        text = f"{error.filename}: {error.strerror}"
     elif isinstance(error, MemoryError):
-        _report("error", f"out of memory ({error})" if str(error) else "out of memory")
-    else:
-        _report("error", str(error))
+        text = f"out of memory ({text})" if text else "out of memory"
+    if subject is not None and str(subject) not in text:
+        text = f"{subject}: {text}"
+    print(f"error: {printable(text)}", file=sys.stderr)
 
 
 def report_warning(text: str) -> None:
-    _report("warning", text)
-
-
-def _report(kind: str, text: str) -> None:
-    # Messages quote files, whose control characters must not reach the terminal.
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.splitlines()))
-    print(f"{kind}: {line}", file=sys.stderr)
+    print(f"warning: {printable(text)}", file=sys.stderr)

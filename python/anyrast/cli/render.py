@@ -1,0 +1,105 @@
+"""`anyrast render`."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from anyrast.cli.messages import EXPECTED_ERRORS, printable, report_error
+from anyrast.cli.options import BackendOption, parse_size
+
+if TYPE_CHECKING:
+    from anyrast.rendering.jobs import Job
+
+
+def render(
+    meshes: Annotated[
+        list[Path], typer.Argument(metavar="MESH...", help="OBJ, GLB, glTF, PLY or STL files, or folders of them.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The picture to write. For several meshes or --views, a folder.")
+    ],
+    size: Annotated[str, typer.Option(metavar="WxH", help="Such as 1024x768, or one number for a square.")] = "1024",
+    views: Annotated[
+        int | None, typer.Option(metavar="N", help="Write N pictures from around the mesh, and cameras.json.")
+    ] = None,
+    azimuth: Annotated[float, typer.Option(help="Degrees around the up axis; 0 looks at the front.")] = 30.0,
+    elevation: Annotated[
+        float | None, typer.Option(help="Degrees above the horizon. Default: 20; with --views, 30 and -30 in turn.")
+    ] = None,
+    fov: Annotated[float, typer.Option(help="Vertical field of view in degrees.")] = 30.0,
+    orthographic: Annotated[bool, typer.Option("--orthographic", help="Draw without perspective.")] = False,
+    up: Annotated[str, typer.Option(metavar="y|z", help="The mesh's up axis.")] = "y",
+    unlit: Annotated[bool, typer.Option("--unlit", help="Show the surface's own colours, as baking needs.")] = False,
+    depth: Annotated[bool, typer.Option("--depth", help="Also write NAME.depth.png, with 16 bits.")] = False,
+    normal: Annotated[bool, typer.Option("--normal", help="Also write NAME.normal.png, in camera space.")] = False,
+    mask: Annotated[bool, typer.Option("--mask", help="Also write NAME.mask.png.")] = False,
+    assets: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="Another folder with textures or materials.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Of several meshes, render the finished ones too.")] = False,
+    backend: BackendOption = None,
+) -> None:
+    """Render mesh files to pictures: framed, shaded and on a transparent background."""
+    from anyrast import backends
+    from anyrast.rendering import jobs, ranks
+
+    extras = tuple(kind for kind, wanted in {"depth": depth, "normal": normal, "mask": mask}.items() if wanted)
+    settings = jobs.Settings(
+        parse_size(size),
+        views,
+        azimuth,
+        elevation,
+        None if orthographic else fov,
+        up.lower(),
+        not unlit,
+        extras,
+        assets,
+    )
+    rank, rank_count = ranks.rank_and_count()
+    batch = jobs.is_batch(meshes)
+    # Every rank has the same list, in the same order.
+    own_jobs = jobs.plan(meshes, output, settings)[rank::rank_count]
+    label = f"Rank {rank}: " if rank_count > 1 else ""
+    typer.echo(f"{label}Back end: {backends.describe(backend)}")
+    with ranks.finishing_together():
+        outcomes = _work_through(own_jobs, backend, skip=batch and not force, label=label)
+    if batch:
+        typer.echo(
+            f"{label}{outcomes['rendered']} rendered, {outcomes['skipped']} skipped, {outcomes['failed']} failed"
+        )
+    if outcomes["failed"]:
+        raise typer.Exit(1)
+
+
+def _work_through(jobs: Sequence["Job"], backend: str | None, *, skip: bool, label: str) -> Counter[str]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    outcomes: Counter[str] = Counter()
+    # Ranks share a terminal, so their bars would overwrite each other.
+    hidden = bool(label) or not sys.stdout.isatty()
+    with Progress(console=Console(soft_wrap=True), transient=True, disable=hidden) as progress:
+        task = progress.add_task("Rendering", total=len(jobs))
+        for number, job in enumerate(jobs, 1):
+            count = f"{label}[{number}/{len(jobs)}] " if len(jobs) > 1 else label
+            try:
+                if skip and job.is_finished():
+                    outcomes["skipped"] += 1
+                else:
+                    for _ in job.run(backend):
+                        progress.advance(task, 1 / (job.settings.views or 1))
+                    outcomes["rendered"] += 1
+                    print(count + printable(f"Wrote {job.target}"), flush=True)
+            except EXPECTED_ERRORS as error:
+                outcomes["failed"] += 1
+                report_error(error, job.source)
+            progress.update(task, completed=number)
+    return outcomes
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(render)

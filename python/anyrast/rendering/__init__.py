@@ -1,0 +1,6 @@
+"""Finished pictures of meshes, as `anyrast render` makes them. NumPy only, so without gradients."""
+
+from anyrast.rendering.framing import around, frame
+from anyrast.rendering.renderer import Geometry, Renderer
+
+__all__ = ["Geometry", "Renderer", "around", "frame"]
