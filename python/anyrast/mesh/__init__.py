@@ -2,6 +2,6 @@
 
 from anyrast.mesh.loading import FORMATS, load
 from anyrast.mesh.model import Material, Mesh, join
-from anyrast.mesh.shapes import cube, knot, sphere, torus
+from anyrast.mesh.shapes import cube, icosphere, knot, sphere, torus
 
-__all__ = ["FORMATS", "Material", "Mesh", "cube", "join", "knot", "load", "sphere", "torus"]
+__all__ = ["FORMATS", "Material", "Mesh", "cube", "icosphere", "join", "knot", "load", "sphere", "torus"]

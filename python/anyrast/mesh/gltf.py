@@ -28,15 +28,9 @@ Json = dict[str, Any]
 def read_gltf(data: bytes, assets: Assets) -> Mesh:
     try:
         return _Document(data, assets).mesh()
-    except (
-        LookupError,
-        TypeError,
-        AttributeError,
-        AssertionError,
-        ArithmeticError,
-        RuntimeError,
-        struct.error,
-    ) as error:
+    except (ValueError, OSError, MemoryError, ImportError, Warning):
+        raise
+    except Exception as error:  # Nothing checks the JSON against the schema, so a wrong member can raise anything.
         raise ValueError(f"damaged glTF ({type(error).__name__}: {error})") from error
 
 

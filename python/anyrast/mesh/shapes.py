@@ -1,11 +1,12 @@
-"""Generated meshes: closed, with outward faces, normals and UVs that fill the unit square without overlap."""
+"""Generated meshes: closed, with outward faces and normals. Their UVs fill the unit square without overlap."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from anyrast.mesh.model import Mesh, join, unit_vectors
+from anyrast.mesh.model import Mesh, distinct_rows, join, unit_vectors
 
 
 def _sheet(points: NDArray[np.floating], normals: NDArray[np.floating]) -> Mesh:
@@ -49,6 +50,23 @@ def sphere(segments: int = 64, rings: int = 32) -> Mesh:
     points = np.stack(np.broadcast_arrays(-radius * np.sin(around), np.cos(polar), -radius * np.cos(around)), -1)
     sheet = _sheet(points, points)
     return replace(sheet, faces=sheet.faces[sheet.face_normals().any(1)])  # Half the faces at a pole have no area.
+
+
+def icosphere(subdivisions: int = 3) -> Mesh:
+    """The unit sphere as 20 * 4 ** subdivisions even triangles, with no UVs and so no seam: a start for fitting."""
+    golden = (1 + 5**0.5) / 2
+    points = np.array([np.roll((0, a, b * golden), turn) for a in (-1, 1) for b in (-1, 1) for turn in range(3)])
+    neighbours = np.isclose(points @ points.T, golden)
+    faces = np.array([f for f in itertools.combinations(range(12), 3) if neighbours[f, np.roll(f, 1)].all()])
+    faces = np.where(np.linalg.det(points[faces])[:, None] > 0, faces, faces[:, ::-1])
+    vertices = unit_vectors(points)
+    for _ in range(subdivisions):
+        edges = np.sort(np.stack([faces, np.roll(faces, -1, 1)], -1).reshape(-1, 2), 1)
+        first, edge_numbers = distinct_rows(edges)
+        (a, b, c), (ab, bc, ca) = faces.T, len(vertices) + edge_numbers.reshape(-1, 3).T
+        faces = np.stack([a, ab, ca, b, bc, ab, c, ca, bc, ab, bc, ca], 1).reshape(-1, 3)
+        vertices = np.concatenate([vertices, unit_vectors(vertices[edges[first]].sum(1))])
+    return Mesh(vertices, faces.astype(np.int32), normals=vertices.copy())
 
 
 def torus(segments: int = 64, sides: int = 32, thickness: float = 0.3) -> Mesh:
