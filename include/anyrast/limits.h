@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+/// Past these, a call is refused before it allocates anything.
+namespace anyrast::limits {
+
+/// Snapped coordinates must fit in 23 bits.
+constexpr std::int64_t image_side = 32768;
+/// Pixels, or texture lookups, in one image of a batch.
+constexpr std::int64_t image_elements = 1 << 30;
+constexpr std::int64_t images = 1 << 24;
+/// Three times this still fits in an int32.
+constexpr std::int64_t triangles = 1 << 29;
+constexpr std::int64_t vertices = (1LL << 31) - 1;
+constexpr std::int64_t channels = 1 << 16;
+constexpr std::int64_t texture_side = 1 << 20;
+/// Texels in one texture of a batch, all six faces of a cube together. Channels multiply this.
+constexpr std::int64_t texels = 1LL << 31;
+
+}  // namespace anyrast::limits

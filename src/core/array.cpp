@@ -1,0 +1,57 @@
+#include "anyrast/array.h"
+
+#include <new>
+
+#include "anyrast/error.h"
+#include "core/host_memory.h"
+
+namespace anyrast {
+
+Shape::Shape(std::initializer_list<std::int64_t> sides) {
+  for (const std::int64_t side : sides) append(side);
+}
+
+void Shape::append(std::int64_t side) {
+  if (rank_ == max_rank) throw ArgumentError("an array may have at most " + std::to_string(max_rank) + " axes");
+  if (side < 0) throw ArgumentError("an array cannot have a side of " + std::to_string(side));
+  sides_[rank_++] = side;
+}
+
+std::int64_t Shape::elements() const {
+  std::int64_t product = 1;
+  for (const std::int64_t side : *this) {
+    if (__builtin_mul_overflow(product, side, &product) || product >> 60 != 0) throw std::bad_alloc();
+  }
+  return product;
+}
+
+Array Array::allocate(Type type, const Shape& shape) {
+  Array array{nullptr, type, shape, {}, nullptr};
+  array.owner = allocate_host(array.bytes());
+  array.data = array.owner.get();
+  return array;
+}
+
+std::size_t Array::bytes() const { return static_cast<std::size_t>(shape.elements()) * (type == Type::uint8 ? 1 : 4); }
+
+std::string to_string(Backend backend) {
+  constexpr const char* names[] = {"auto", "cpu", "cuda", "hip", "opencl"};
+  return names[static_cast<int>(backend)];
+}
+
+std::string to_string(Place place) {
+  return place.is_host() ? "cpu" : to_string(place.backend) + ":" + std::to_string(place.index);
+}
+
+std::string to_string(Type type) {
+  constexpr const char* names[] = {"missing", "float32", "int32", "uint8", "another type"};
+  return names[static_cast<int>(type)];
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t side : shape) text += (text.empty() ? "" : ", ") + std::to_string(side);
+  return "[" + text + "]";
+}
+
+}  // namespace anyrast

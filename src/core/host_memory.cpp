@@ -1,0 +1,146 @@
+#include "core/host_memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <new>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+#include "anyrast/array.h"
+
+namespace anyrast {
+namespace {
+
+constexpr std::size_t smallest_cached = std::size_t{64} << 10;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::size_t most_cached_blocks = 256;
+
+// Eight sizes per doubling, so that a block also suits the next, slightly different, request.
+std::size_t block_size(std::size_t bytes) {
+  const std::size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step;
+}
+
+std::align_val_t alignment(std::size_t size) { return std::align_val_t{size >= huge_page ? huge_page : 64}; }
+
+std::size_t physical_memory() {
+#ifdef _WIN32
+  MEMORYSTATUSEX status{sizeof status};
+  GlobalMemoryStatusEx(&status);
+  return status.ullTotalPhys;
+#else
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+#endif
+}
+
+class BlockCache {
+ public:
+  static BlockCache& instance() {
+    // Never destroyed: arrays may outlive static objects.
+    static auto* cache = new BlockCache;
+    return *cache;
+  }
+
+  void* take(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    void* memory = nullptr;
+    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Block& b) { return b.size == size; });
+    if (found != idle_.rend()) {
+      memory = found->memory;
+      idle_bytes_ -= size;
+      idle_.erase(std::next(found).base());
+    } else {
+      // Blocks in use and idle ones together stay within half as much again as the program has ever had in use.
+      const std::size_t in_use = used_bytes_ + size, peak = std::max(peak_bytes_, in_use);
+      shrink_to(peak + peak / 2 - in_use);
+      memory = fresh(size);
+    }
+    used_bytes_ += size;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+    return memory;
+  }
+
+  void give_back(void* memory, std::size_t size) noexcept {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= size;
+    idle_bytes_ += size;
+    idle_.push_back({memory, size});
+    shrink_to(most_idle_bytes_);
+  }
+
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    shrink_to(0);
+    peak_bytes_ = used_bytes_;
+  }
+
+ private:
+  struct Block {
+    void* memory;
+    std::size_t size;
+  };
+
+  BlockCache() {
+    idle_.reserve(most_cached_blocks + 1);
+#ifndef _WIN32
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+#endif
+  }
+
+  void* fresh(std::size_t size) {
+    void* memory = operator new(size, alignment(size), std::nothrow);
+    if (memory == nullptr) {
+      shrink_to(0);
+      memory = operator new(size, alignment(size));
+    }
+#ifdef MADV_HUGEPAGE
+    if (size >= huge_page) madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
+
+  void shrink_to(std::size_t bytes) noexcept {
+    while (idle_bytes_ > bytes || idle_.size() > most_cached_blocks) {
+      const Block oldest = idle_.front();
+      operator delete(oldest.memory, alignment(oldest.size));
+      idle_bytes_ -= oldest.size;
+      idle_.erase(idle_.begin());
+    }
+  }
+
+  std::mutex mutex_;
+  std::vector<Block> idle_;
+  std::size_t idle_bytes_ = 0, used_bytes_ = 0, peak_bytes_ = 0;
+  std::size_t most_idle_bytes_ = physical_memory() / 8;
+};
+
+}  // namespace
+
+void* take_host_memory(std::size_t bytes) {
+  if (bytes < smallest_cached) return operator new(bytes, alignment(bytes));
+  return BlockCache::instance().take(block_size(bytes));
+}
+
+void return_host_memory(void* block, std::size_t bytes) noexcept {
+  if (bytes < smallest_cached) {
+    operator delete(block, alignment(bytes));
+  } else {
+    BlockCache::instance().give_back(block, block_size(bytes));
+  }
+}
+
+std::shared_ptr<void> allocate_host(std::size_t bytes) {
+  return {take_host_memory(bytes), [bytes](void* block) { return_host_memory(block, bytes); }};
+}
+
+void release_cached_memory() { BlockCache::instance().clear(); }
+
+}  // namespace anyrast

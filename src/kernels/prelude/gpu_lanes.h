@@ -1,0 +1,120 @@
+// The lane language on a GPU, where each thread is one lane.
+#pragma once
+
+#include "kernels/prelude/params.h"
+
+#define KERNELS_BEGIN
+#define KERNELS_END
+#define UNROLL _Pragma("unroll")
+
+typedef float real;
+typedef int i32;
+typedef bool mask;
+
+typedef struct {
+  real x, y, z, w;
+} real4;
+
+typedef struct {
+  int image;
+  int row;
+  i32 column;
+  i32 element;  // Within the image.
+  i64 start;    // Counted over all images.
+  mask live;
+} Lanes;
+
+#define where(m, a, b) ((m) ? (a) : (b))
+#define any_lane(m) (m)
+#define all_lanes(m) (m)
+#define lane_of(a, lane) (a)
+#define with_lane(a, lane, value) (value)
+#define least_of_lanes(a) (a)
+#define FOR_EACH_LANE(lane, m) if (m)
+
+DEVICE real to_real(i32 a) { return (real)a; }
+DEVICE i32 to_int(real a) { return (i32)a; }
+DEVICE i32 wrapping_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) { return (i32)((u32)a * b + (u32)c * d + plus); }
+
+// Tables start on 16 bytes and are entered a multiple of four floats into a row, so these loads are aligned.
+DEVICE real4 load_row(GLOBAL const float* from, int stride, int count, mask live) {
+  real4 row = {0.0f, 0.0f, 0.0f, 0.0f};
+  if (!live) return row;
+  if (count == 4 && stride % 4 == 0) {
+    const float4 all = read_only((GLOBAL const float4*)from);
+    row.x = all.x, row.y = all.y, row.z = all.z, row.w = all.w;
+  } else if (count == 2 && stride % 2 == 0) {
+    const float2 both = read_only((GLOBAL const float2*)from);
+    row.x = both.x, row.y = both.y;
+  } else {
+    row.x = read_only(from);
+    if (count > 1) row.y = read_only(from + 1);
+    if (count > 2) row.z = read_only(from + 2);
+    if (count > 3) row.w = read_only(from + 3);
+  }
+  return row;
+}
+
+DEVICE real4 gather4(GLOBAL const float* table, int stride, int count, i32 row, mask live) {
+  return load_row(table + (i64)row * stride, stride, count, live);
+}
+
+DEVICE real4 load4(GLOBAL const float* image, int stride, int count, Lanes lanes) {
+  return load_row(image + lanes.start * stride, stride, count, lanes.live);
+}
+
+DEVICE void store4(GLOBAL float* image, int stride, int count, Lanes lanes, real4 value) {
+  if (!lanes.live) return;
+  GLOBAL float* to = image + lanes.start * stride;
+  if (count == 4 && stride % 4 == 0) {
+    *(GLOBAL float4*)to = make_float4(value.x, value.y, value.z, value.w);
+  } else if (count == 2 && stride % 2 == 0) {
+    *(GLOBAL float2*)to = make_float2(value.x, value.y);
+  } else {
+    to[0] = value.x;
+    if (count > 1) to[1] = value.y;
+    if (count > 2) to[2] = value.z;
+    if (count > 3) to[3] = value.w;
+  }
+}
+
+DEVICE i32 load_byte(GLOBAL const unsigned char* image, Lanes lanes) { return lanes.live ? image[lanes.start] : 0; }
+
+DEVICE void store_byte(GLOBAL unsigned char* image, Lanes lanes, i32 value) {
+  if (lanes.live) image[lanes.start] = (unsigned char)value;
+}
+
+DEVICE Lanes lanes_at(Grid grid, int image, int row, int column) {
+  const int element = row * grid.width + column;
+  const bool live = column < grid.width && row < grid.height && element < grid.elements && image < grid.images;
+  const Lanes lanes = {image, row, column, element, (i64)image * grid.elements + element, live};
+  return lanes;
+}
+
+// A group covers GROUP_WIDTH columns, and each of its threads walks down `rows_per_thread` rows from here.
+DEVICE Lanes first_lanes(Grid grid) {
+  const u32 group_height = GROUP_SIZE / GROUP_WIDTH * grid.rows_per_thread;
+  const u32 across = ((u32)grid.width + GROUP_WIDTH - 1) / GROUP_WIDTH;
+  const u32 band = group_index() / across;
+  const u32 down = (grid.height + group_height - 1) / group_height;
+  const u32 image = band / down;
+  return lanes_at(grid, image, (band - image * down) * group_height + thread_index() / GROUP_WIDTH * grid.rows_per_thread,
+                  (group_index() - band * across) * GROUP_WIDTH + thread_index() % GROUP_WIDTH);
+}
+
+#include "kernels/prelude/common.h"
+#include "kernels/prelude/gpu_sums.h"
+
+// An entry point that runs `body` on every element of the grid.
+#define LANE_KERNEL(name, Params, body)                                             \
+  ENTRY_POINT(name, Params) {                                                       \
+    TAKE_PARAMS(Params, p);                                                         \
+    const Lanes first = first_lanes(p->grid);                                       \
+    Sums sums = empty_sums(p->grid.sum_pass);                                       \
+    _Pragma("unroll 1") for (int step = 0; step < p->grid.rows_per_thread; ++step) { \
+      const Lanes lanes = lanes_at(p->grid, first.image, first.row + step, first.column); \
+      if (!lanes.live) break;                                                       \
+      body(p, lanes, &sums);                                                        \
+    }                                                                               \
+    flush_sums(&sums);                                                              \
+  }

@@ -1,0 +1,109 @@
+// `scatter_add` on a GPU. Many pixels add to the same few rows, so terms are combined down each thread's column
+// and then across the warp before any atomic is spent.
+#pragma once
+
+typedef struct {
+  GLOBAL float* target;
+  real4 value;
+  int count;  // Zero when the slot is free.
+} RunningSum;
+
+typedef struct {
+  RunningSum running[SUM_SLOTS];
+  int pass;
+} Sums;
+
+// Terms keep this many bits below the largest one, which leaves room for 2^32 of them in 64 bits.
+#define FIXED_POINT_BITS 30
+
+DEVICE int fixed_point_shift(int largest_bits) { return FIXED_POINT_BITS - ((largest_bits >> 23) - 127); }
+
+// Integer sums do not depend on their order. Two 32-bit words, as not every device has 64-bit atomics.
+OUT_OF_LINE void add_exactly(GLOBAL int* words, float term, int pass) {
+  if (term == 0.0f) return;
+  if (!is_finite(term)) {
+    // One bit for each sign; NaN sets both.
+    atomic_set_bits(words + EXACT_INFINITIES, (term < 0.0f ? 0 : 1) | (term > 0.0f ? 0 : 2));
+  } else if (pass == SUM_FIND_SCALE) {
+    atomic_raise(words + EXACT_SCALE, to_bits(fabs(term)));
+  } else {
+    const int fixed = (int)rint(ldexp(term, fixed_point_shift(words[EXACT_SCALE])));
+    const u32 before = atomic_add_u32((GLOBAL u32*)words + EXACT_LOW, fixed);
+    const int carry = (before + fixed < before ? 1 : 0) - (fixed < 0 ? 1 : 0);
+    if (carry != 0) atomic_add_u32((GLOBAL u32*)words + EXACT_HIGH, carry);
+  }
+}
+
+#ifdef ANYRAST_WARPS
+// Adds up runs of neighbouring threads that have the same target. True in the last thread of each run.
+DEVICE bool sum_runs(RunningSum* sum) {
+  const WarpBits active = active_threads();
+  const int me = warp_position();
+  const bool same = from_earlier_thread(active, (u64)sum->target, 1) == (u64)sum->target;
+  const WarpBits joined = warp_vote(active, same) & active << 1;
+  WarpBits reach = joined;
+  for (int distance = 1; reach != 0; reach &= reach << distance, distance *= 2) {
+    const real4 value = sum->value;
+    const real4 earlier =
+        make4(from_earlier_thread(active, value.x, distance), from_earlier_thread(active, value.y, distance),
+              from_earlier_thread(active, value.z, distance), from_earlier_thread(active, value.w, distance));
+    if (reach >> me & 1) sum->value = add4(value, earlier);
+  }
+  return (joined >> 1 >> me & 1) == 0;
+}
+#endif
+
+DEVICE void flush_sum(RunningSum sum, int pass) {
+  if (sum.count == 0) return;
+  if (pass != SUM_FLOATS) {
+    GLOBAL int* words = (GLOBAL int*)sum.target;
+    add_exactly(words, sum.value.x, pass);
+    if (sum.count > 1) add_exactly(words + EXACT_WORDS, sum.value.y, pass);
+    if (sum.count > 2) add_exactly(words + 2 * EXACT_WORDS, sum.value.z, pass);
+    if (sum.count > 3) add_exactly(words + 3 * EXACT_WORDS, sum.value.w, pass);
+    return;
+  }
+#ifdef ANYRAST_WARPS
+  if (!sum_runs(&sum)) return;
+#endif
+#ifdef ANYRAST_VECTOR_ATOMICS
+  if (atomic_add_vector(sum.target, sum.count, sum.value.x, sum.value.y, sum.value.z, sum.value.w)) return;
+#endif
+  atomic_add_real(sum.target, sum.value.x);
+  if (sum.count > 1) atomic_add_real(sum.target + 1, sum.value.y);
+  if (sum.count > 2) atomic_add_real(sum.target + 2, sum.value.z);
+  if (sum.count > 3) atomic_add_real(sum.target + 3, sum.value.w);
+}
+
+DEVICE Sums empty_sums(int pass) {
+  Sums sums;
+  sums.pass = pass;
+  UNROLL
+  for (int slot = 0; slot < SUM_SLOTS; ++slot) {
+    sums.running[slot].target = 0;
+    sums.running[slot].value = zero4();
+    sums.running[slot].count = 0;
+  }
+  return sums;
+}
+
+DEVICE void flush_sums(const Sums* sums) {
+  UNROLL
+  for (int slot = 0; slot < SUM_SLOTS; ++slot) flush_sum(sums->running[slot], sums->pass);
+}
+
+// Adds `count` values to the row at sum + offset + row * stride. `slot` is a constant that tells calls apart.
+DEVICE void scatter_add(Sums* sums, int slot, GLOBAL float* sum, i64 offset, int stride, int count, i32 row,
+                        real4 value, mask live) {
+  if (!live) return;
+  GLOBAL float* target = sum + (offset + (i64)row * stride) * (sums->pass == SUM_FLOATS ? 1 : EXACT_WORDS);
+  RunningSum* running = &sums->running[slot];
+  if (running->target == target) {
+    running->value = add4(running->value, value);
+  } else {
+    flush_sum(*running, sums->pass);
+    running->target = target;
+    running->value = value;
+    running->count = count;
+  }
+}

@@ -1,0 +1,86 @@
+// The lane language for OpenCL C 1.2.
+#pragma once
+
+#pragma OPENCL FP_CONTRACT OFF
+
+#define ANYRAST_GPU
+
+#define GLOBAL __global
+#define LOCAL __local
+#define LOCAL_VARIABLE __local
+#define DEVICE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static
+
+typedef long i64;
+typedef ulong u64;
+typedef uint u32;
+
+// A struct argument may hold no pointer, so buffers arrive on their own and are put back at the front of the struct.
+typedef struct {
+  u64 words[64];
+} ParamBytes;
+
+#define BUFFERS(each)                                                                                             \
+  each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) \
+      each(14) each(15)
+#define DECLARE_BUFFER(index) , GLOBAL void* buffer##index
+#define RESTORE_BUFFER(index) \
+  if (index * sizeof(GLOBAL void*) < pointer_bytes) taken.buffers[index] = buffer##index;
+
+#define ENTRY_POINT(name, Params)                                         \
+  __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name( \
+      ParamBytes bytes BUFFERS(DECLARE_BUFFER))
+#define TAKE_PARAMS(Params, p)                                                              \
+  union {                                                                                   \
+    Params params;                                                                          \
+    u64 words[sizeof(Params) / sizeof(u64)];                                                \
+    GLOBAL void* buffers[16];                                                               \
+  } taken;                                                                                  \
+  _Pragma("unroll") for (u32 word = 0; word < sizeof(Params) / sizeof(u64); ++word) {       \
+    taken.words[word] = bytes.words[word];                                                  \
+  }                                                                                         \
+  const size_t pointer_bytes = (const char*)&taken.params.grid - (const char*)&taken.params; \
+  BUFFERS(RESTORE_BUFFER)                                                                   \
+  const Params* p = &taken.params
+
+#define read_only(at) (*(at))
+#define make_float2(x, y) (float2)(x, y)
+#define make_float4(x, y, z, w) (float4)(x, y, z, w)
+// The built-in `mad` may be as inexact as it likes.
+#undef mad
+#define mad(a, b, c) ((a) * (b) + (c))
+
+DEVICE u32 group_index(void) { return get_group_id(0); }
+DEVICE u32 thread_index(void) { return get_local_id(0); }
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+
+DEVICE int to_bits(float a) { return as_int(a); }
+DEVICE float from_bits(int a) { return as_float(a); }
+
+// OpenCL's division may be 2.5 ulp off, so the significand is divided as an integer. `a` and 1/a must be normal.
+DEVICE float exact_reciprocal(float a) {
+  const u32 bits = as_uint(a);
+  const u64 significand = (bits & 0x7fffff) | 0x800000;
+  const u32 rounded = (u32)((((u64)1 << 48) / significand + 1) >> 1);
+  return as_float((bits & 0x80000000) | ((252u << 23) - (bits & 0x7f800000) + rounded));
+}
+
+DEVICE int atomic_peek(GLOBAL int* at) { return atomic_or(at, 0); }
+DEVICE int atomic_swap_if(GLOBAL int* at, int expected, int value) { return atomic_cmpxchg(at, expected, value); }
+DEVICE void atomic_raise(GLOBAL int* at, int value) { atomic_max(at, value); }
+DEVICE void atomic_set_bits(GLOBAL int* at, int bits) { atomic_or(at, bits); }
+DEVICE u32 atomic_add_u32(GLOBAL u32* at, u32 value) { return atomic_add(at, value); }
+DEVICE u32 atomic_add_local(LOCAL u32* at, u32 value) { return atomic_add(at, value); }
+
+// Takes the sum out, adds to it and puts it back, along with whatever another thread left there meanwhile.
+// Unlike a compare-and-swap loop, every round makes progress under contention.
+DEVICE void atomic_add_real(GLOBAL float* at, float value) {
+  while (value != 0.0f) value = atomic_xchg(at, atomic_xchg(at, 0.0f) + value);
+}
+
+#ifdef ANYRAST_WIDE_ATOMICS
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+DEVICE void atomic_max_u64(GLOBAL u64* at, u64 value) { atom_max(at, value); }
+#endif
+
+#include "kernels/prelude/gpu_lanes.h"

@@ -1,0 +1,42 @@
+// What a parameter struct needs. The host and every back end read the same text, and so agree on its layout.
+#pragma once
+
+#ifdef ANYRAST_GPU
+#define PARAMS_BEGIN
+#define PARAMS_END
+#else
+#include <cstdint>
+#define GLOBAL
+#define PARAMS_BEGIN namespace anyrast::kernels {
+#define PARAMS_END }
+#endif
+
+PARAMS_BEGIN
+
+#ifndef ANYRAST_GPU
+using i64 = std::int64_t;
+#endif
+
+enum {
+  GROUP_SIZE = 256,
+  GROUP_WIDTH = 32,
+  // How many `scatter_add` calls of one kernel can each keep a running sum.
+  SUM_SLOTS = 4,
+};
+
+// A GPU makes repeatable sums in two passes: the first finds each sum's scale, the second adds integers.
+enum { SUM_FLOATS, SUM_FIND_SCALE, SUM_FIXED_POINT };
+enum { EXACT_SCALE, EXACT_LOW, EXACT_HIGH, EXACT_INFINITIES, EXACT_WORDS };
+
+// The elements that a lane kernel visits. Every parameter struct lists its pointers first and its `grid` next:
+// that is how a back end with opaque buffers finds them.
+typedef struct {
+  int width;
+  int height;
+  int images;
+  int elements;  // Per image. The last row may be short.
+  int rows_per_thread;
+  int sum_pass;
+} Grid;
+
+PARAMS_END

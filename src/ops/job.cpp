@@ -1,0 +1,162 @@
+#include "ops/job.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/host_memory.h"
+#include "device/cpu/launch.h"
+#include "kernels/sums/params.h"
+#include "ops/selection.h"
+
+namespace anyrast {
+
+DECLARE_GROUP_KERNEL("sums/gpu_kernels.h", finish_exact_sums, ExactSumParams)
+
+using kernels::Grid;
+
+Job::Job(const Context& context, const char* operation, Place place)
+    : context_(context), operation_(operation), place_(place), gpu_(select_gpu(context.backend, place)) {
+  if (!place.is_host() && context.allocator == nullptr) refuse("arrays on ", place, " need Context::allocator");
+}
+
+void Job::check_limit(const char* what, std::int64_t count, std::int64_t limit) const {
+  if (count > limit) refuse(count, " ", what, " is over the limit of ", limit);
+}
+
+void Job::check_shape(const Array& array, const char* name, const Shape& expected) const {
+  if (!array) refuse(name, " is missing");
+  if (array.shape != expected) refuse(name, " must have shape ", expected, ", not ", array.shape);
+}
+
+bool Job::streaming() const { return cpu::worth_streaming(output_bytes_); }
+
+const void* Job::input(const Array& array, const char* name, Type type) {
+  if (array.type != type) refuse(name, " must be ", type, ", but is ", array.type);
+  if (array.place != place_) refuse(name, " is on ", array.place, ", but the other arrays are on ", place_);
+  if (!place_.is_host()) {
+    if (reinterpret_cast<std::uintptr_t>(array.data) % 16 != 0) refuse(name, " must be 16-byte aligned on a GPU");
+  } else if (gpu_ != nullptr) {
+    void* buffer = scratch_bytes(array.bytes(), 0);
+    if (array.bytes() > 0) gpu_->upload(buffer, array.data, array.bytes(), context_.stream);
+    return buffer;
+  }
+  return array.data;
+}
+
+void* Job::output(Array& result, Type type, const Shape& shape) {
+  result = place_.is_host() ? Array::allocate(type, shape) : context_.allocator->allocate(type, shape);
+  output_bytes_ += result.bytes();
+  if (gpu_ == nullptr || !place_.is_host()) return result.data;
+  void* buffer = scratch_bytes(result.bytes(), 0);
+  if (result.bytes() > 0) downloads_.push_back({result.data, {buffer, result.bytes()}});
+  return buffer;
+}
+
+void* Job::scratch_bytes(std::size_t bytes, std::size_t zero_bytes) {
+  void* buffer = nullptr;
+  if (place_.is_host()) {
+    bytes = std::max<std::size_t>(bytes, 16);
+    buffer = held_.emplace_back(gpu_ != nullptr ? gpu_->allocate(bytes) : allocate_host(bytes)).get();
+  } else {
+    const Array array = context_.allocator->allocate(Type::uint8, {static_cast<std::int64_t>(bytes)});
+    held_.push_back(array.owner);
+    buffer = array.data;
+  }
+  zero(buffer, zero_bytes);
+  return buffer;
+}
+
+void Job::zero(void* buffer, std::size_t bytes) {
+  if (gpu_ == nullptr) {
+    cpu::zero(buffer, bytes);
+  } else if (bytes > 0) {
+    gpu_->zero(buffer, bytes, context_.stream);
+  }
+}
+
+float* Job::as_sum(void* buffer, std::size_t bytes) {
+  zero(buffer, bytes);
+  if (bytes > 0) sums_.push_back({buffer, bytes});
+  return static_cast<float*>(buffer);
+}
+
+float* Job::sum(Array& result, const Shape& shape) {
+  void* buffer = output<float>(result, shape);
+  output_bytes_ -= result.bytes();
+  return as_sum(buffer, result.bytes());
+}
+
+float* Job::scratch_sum(std::int64_t count) { return as_sum(scratch<float>(count), count * sizeof(float)); }
+
+Grid Job::image_grid(std::int64_t images, std::int64_t height, std::int64_t width) {
+  return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(images),
+          static_cast<int>(width * height), 1, kernels::SUM_FLOATS};
+}
+
+Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch) const {
+  constexpr std::int64_t cpu_pitch = 1024;
+  // A GPU thread walks down a column, but a pitch that leaves most threads of a group idle is not worth that.
+  const bool keep_pitch = pitch >= kernels::GROUP_WIDTH && elements >= 32 * pitch;
+  const std::int64_t width = gpu_ == nullptr ? std::clamp<std::int64_t>(elements, 1, cpu_pitch)
+                             : keep_pitch    ? pitch
+                                             : std::int64_t{kernels::GROUP_WIDTH};
+  Grid grid = image_grid(images, divide_up(elements, width), width);
+  grid.elements = static_cast<int>(elements);
+  return grid;
+}
+
+void Job::launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, Grid& grid) {
+  const std::int64_t elements = std::int64_t{grid.images} * grid.elements;
+  if (elements > 0 && gpu_ == nullptr) {
+    cpu::launch(variants.chosen(), params, grid, !sums_.empty(), streaming());
+  } else if (elements > 0) {
+    // Longer walks combine more terms before each atomic, as long as there are threads enough to fill the card.
+    constexpr std::int64_t threads_per_unit = 2048, warps = kernels::GROUP_SIZE / kernels::GROUP_WIDTH;
+    const std::int64_t longest = std::min<std::int64_t>(sums_.empty() ? 2 : 8, divide_up(grid.height, warps));
+    grid.rows_per_thread =
+        static_cast<int>(std::clamp<std::int64_t>(elements / (threads_per_unit * gpu()->compute_units), 1, longest));
+    launch.groups = grid.images * divide_up(grid.width, kernels::GROUP_WIDTH) *
+                    divide_up(grid.height, warps * grid.rows_per_thread);
+    if (context_.repeatable && !sums_.empty()) {
+      launch_repeatably(launch, params, grid);
+    } else {
+      launch_groups(launch);
+    }
+  }
+  sums_.clear();
+}
+
+// The kernel runs twice with integer words in place of its sums. Its other outputs come out the same both times.
+void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid) {
+  std::vector<kernels::ExactSumParams> finishes;
+  for (const Region& sum : sums_) {
+    const auto count = static_cast<std::int64_t>(sum.bytes / sizeof(float));
+    const int* words = scratch<int>(count * kernels::EXACT_WORDS, count * kernels::EXACT_WORDS);
+    for (std::size_t index = 0; index < launch.buffer_count; ++index) {
+      void* field = static_cast<char*>(params) + index * sizeof(void*);
+      if (std::memcmp(field, &sum.buffer, sizeof(void*)) == 0) std::memcpy(field, &words, sizeof(void*));
+    }
+    finishes.push_back({words, static_cast<float*>(sum.buffer), {}, count});
+  }
+  for (const int pass : {kernels::SUM_FIND_SCALE, kernels::SUM_FIXED_POINT}) {
+    grid.sum_pass = pass;
+    launch_groups(launch);
+  }
+  for (const auto& finish : finishes) {
+    this->launch(kernels::finish_exact_sums, finish, divide_up(finish.count, kernels::GROUP_SIZE));
+  }
+}
+
+void Job::launch_groups(const Launch& launch) {
+  check_limit("work groups", launch.groups, INT32_MAX);
+  if (launch.groups > 0) gpu_->launch(launch, context_.stream);
+}
+
+void Job::finish() {
+  for (const Download& download : downloads_) {
+    gpu_->download(download.host, download.from.buffer, download.from.bytes, context_.stream);
+  }
+  downloads_.clear();
+}
+
+}  // namespace anyrast

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "anyrast/context.h"
+#include "core/message.h"
+#include "device/kernel.h"
+#include "kernels/prelude/params.h"
+
+namespace anyrast {
+
+constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
+
+/// One call of one operation: it picks the device, gives kernels their memory, and launches them.
+///
+/// Host arrays on a GPU back end are copied in as they are asked for, and out by `finish`. The pointers that a job
+/// hands out are for kernels alone.
+class Job {
+ public:
+  /// `place` is where the call's arrays live.
+  Job(const Context& context, const char* operation, Place place);
+
+  template <class... Parts>
+  [[noreturn]] void refuse(const Parts&... parts) const {
+    anyrast::refuse(operation_, parts...);
+  }
+  void check_limit(const char* what, std::int64_t count, std::int64_t limit) const;
+  void check_shape(const Array& array, const char* name, const Shape& expected) const;
+
+  /// Null for the CPU.
+  [[nodiscard]] const GpuInfo* gpu() const { return gpu_ != nullptr ? &gpu_->info() : nullptr; }
+  /// Whether the outputs so far are better written past the CPU's cache.
+  [[nodiscard]] bool streaming() const;
+
+  template <class T>
+  const T* input(const Array& array, const char* name) {
+    return static_cast<const T*>(input(array, name, type_of<T>));
+  }
+  /// Null if the array is left out.
+  template <class T>
+  const T* optional_input(const Array& array, const char* name, const Shape& expected) {
+    if (!array) return nullptr;
+    check_shape(array, name, expected);
+    return input<T>(array, name);
+  }
+  template <class T>
+  T* output(Array& result, const Shape& shape) {
+    return static_cast<T*>(output(result, type_of<T>, shape));
+  }
+  /// Memory that lasts for the call. The first `zeros` elements are cleared.
+  template <class T>
+  T* scratch(std::int64_t count, std::int64_t zeros = 0) {
+    return static_cast<T*>(scratch_bytes(count * sizeof(T), zeros * sizeof(T)));
+  }
+  /// A cleared output, or cleared scratch, for the next launch to `scatter_add` into.
+  float* sum(Array& result, const Shape& shape);
+  float* scratch_sum(std::int64_t count);
+
+  /// For kernels that need each pixel's row and column.
+  static kernels::Grid image_grid(std::int64_t images, std::int64_t height, std::int64_t width);
+  /// For kernels that need only `element`. Elements `pitch` apart are alike, as pixels of one column are.
+  [[nodiscard]] kernels::Grid flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch = 1) const;
+
+  template <class Params>
+  void launch(const LaneKernel<Params>& kernel, Params params) {
+    launch_lanes(kernel.variants, description(kernel.name, params, 0), &params, params.grid);
+  }
+  template <class Params>
+  void launch(const GroupKernel<Params>& kernel, const Params& params, std::int64_t groups) {
+    launch_groups(description(kernel.name, params, groups));
+  }
+
+  /// Call it before returning the results.
+  void finish();
+
+ private:
+  struct Region {
+    void* buffer;
+    std::size_t bytes;
+  };
+  struct Download {
+    void* host;
+    Region from;
+  };
+
+  template <class Params>
+  static Launch description(const KernelName& name, const Params& params, std::int64_t groups) {
+    constexpr std::size_t buffers = offsetof(Params, grid) / sizeof(void*);
+    static_assert(buffers <= 16 && sizeof(Params) <= 512, "more than the OpenCL entry point takes");
+    return {&name, &params, sizeof params, buffers, groups};
+  }
+
+  const void* input(const Array& array, const char* name, Type type);
+  void* output(Array& result, Type type, const Shape& shape);
+  void* scratch_bytes(std::size_t bytes, std::size_t zero_bytes);
+  float* as_sum(void* buffer, std::size_t bytes);
+  void zero(void* buffer, std::size_t bytes);
+  void launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, kernels::Grid& grid);
+  void launch_repeatably(const Launch& launch, void* params, kernels::Grid& grid);
+  void launch_groups(const Launch& launch);
+
+  const Context& context_;
+  const char* operation_;
+  Place place_;
+  Gpu* gpu_;
+  std::size_t output_bytes_ = 0;
+  std::vector<std::shared_ptr<void>> held_;
+  std::vector<Download> downloads_;
+  std::vector<Region> sums_;
+};
+
+}  // namespace anyrast
