@@ -90,7 +90,7 @@ float* Job::scratch_sum(std::int64_t count) { return as_sum(scratch<float>(count
 
 Grid Job::image_grid(std::int64_t images, std::int64_t height, std::int64_t width) {
   return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(images),
-          static_cast<int>(width * height), 1, kernels::SUM_FLOATS};
+          1, width * height, kernels::SUM_FLOATS};
 }
 
 Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch) const {
@@ -101,7 +101,7 @@ Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pit
                              : keep_pitch    ? pitch
                                              : std::int64_t{kernels::GROUP_WIDTH};
   Grid grid = image_grid(images, divide_up(elements, width), width);
-  grid.elements = static_cast<int>(elements);
+  grid.elements = elements;
   return grid;
 }
 

@@ -29,6 +29,7 @@ class Job {
   void check_limit(const char* what, std::int64_t count, std::int64_t limit) const;
   void check_shape(const Array& array, const char* name, const Shape& expected) const;
 
+  [[nodiscard]] const char* operation() const { return operation_; }
   /// Null for the CPU.
   [[nodiscard]] const GpuInfo* gpu() const { return gpu_ != nullptr ? &gpu_->info() : nullptr; }
   /// Whether the outputs so far are better written past the CPU's cache.

@@ -23,15 +23,18 @@
 
 KERNELS_BEGIN
 
+DEVICE int row_length(const Grid& grid, int row) {
+  return row + 1 < grid.height ? grid.width : static_cast<int>(grid.elements - static_cast<i64>(row) * grid.width);
+}
+
 DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool streaming) {
   const int element = row * grid.width + column;
-  const int count = min(grid.width - column, grid.elements - element);
   return {image,
           row,
           lane_numbers() + column,
           lane_numbers() + element,
           static_cast<i64>(image) * grid.elements + element,
-          lane_numbers() < count,
+          lane_numbers() < row_length(grid, row) - column,
           static_cast<i64>(grid.images) * grid.elements,
           streaming};
 }
@@ -44,8 +47,7 @@ DEVICE void visit_chunk(const void* shared_params, const cpu::Chunk& chunk) {
   Sums sums{chunk.log, {}};
   for (i64 line = chunk.first_row; line < chunk.end_row; ++line) {
     const int image = static_cast<int>(line / grid.height), row = static_cast<int>(line % grid.height);
-    const int width = min(grid.width, grid.elements - row * grid.width);
-    for (int column = 0; column < width; column += LANES) {
+    for (int column = 0; column < row_length(grid, row); column += LANES) {
       body(&params, lanes_at(grid, image, row, column, chunk.streaming), &sums);
     }
   }

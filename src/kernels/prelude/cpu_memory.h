@@ -227,6 +227,41 @@ DEVICE void store4(float* image, int stride, int count, Lanes lanes, real4 value
   }
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+// For each set of lanes, their numbers in order, four bits each.
+constexpr struct PackingOrders {
+  unsigned of[256]{};
+  constexpr PackingOrders() {
+    for (int bits = 0; bits < 256; ++bits) {
+      for (int lane = 7; lane >= 0; --lane) of[bits] = bits >> lane & 1 ? of[bits] << 4 | lane : of[bits];
+    }
+  }
+} packing_orders;
+#endif
+
+// Stores the chosen lanes side by side. There must be room for a whole vector.
+DEVICE void store_packed(void* to, i32 value, mask chosen) {
+#if defined(__AVX512F__)
+  store_vector(to, real(_mm512_mask_compress_ps((Floats)value.v, chosen.v, (Floats)value.v)));
+#elif defined(__AVX2__)
+  const Unsigneds order = packing_orders.of[lane_bits(chosen)] >> (Unsigneds)(lane_numbers().v * 4);
+  store_vector(to, real(_mm256_permutevar8x32_ps((Floats)value.v, (__m256i)order)));
+#else
+  auto* next = static_cast<char*>(to);
+  UNROLL
+  for (int lane = 0; lane < LANES; ++lane) {
+    const int one = value.v[lane];
+    __builtin_memcpy(next, &one, sizeof one);
+    next += chosen.v[lane] & sizeof one;
+  }
+#endif
+}
+
+DEVICE int count_lanes(mask m) {
+  if constexpr (LANES == 4) return static_cast<int>(0x4332322132212110 >> 4 * lane_bits(m) & 7);
+  return __builtin_popcount(lane_bits(m));
+}
+
 using Bytes = unsigned char __attribute__((vector_size(LANES)));
 
 DEVICE i32 load_byte(const unsigned char* image, Lanes lanes) {

@@ -11,6 +11,13 @@
 #define DEVICE static __device__ inline __attribute__((always_inline))
 #define OUT_OF_LINE static __device__ __attribute__((noinline))
 #define ENTRY_POINT(name, Params) extern "C" __global__ void __launch_bounds__(GROUP_SIZE) name(const Params params)
+// Asks the compiler to leave registers for this many groups on each multiprocessor.
+#ifdef ANYRAST_HIP
+#define ENTRY_POINT_WITH_GROUPS(name, Params, groups) ENTRY_POINT(name, Params)
+#else
+#define ENTRY_POINT_WITH_GROUPS(name, Params, groups) \
+  extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups) name(const Params params)
+#endif
 #define TAKE_PARAMS(Params, p) const Params* p = &params
 
 typedef long long i64;

@@ -85,9 +85,9 @@ DEVICE void store_byte(GLOBAL unsigned char* image, Lanes lanes, i32 value) {
 }
 
 DEVICE Lanes lanes_at(Grid grid, int image, int row, int column) {
-  const int element = row * grid.width + column;
+  const u32 element = (u32)row * grid.width + column;
   const bool live = column < grid.width && row < grid.height && element < grid.elements && image < grid.images;
-  const Lanes lanes = {image, row, column, element, (i64)image * grid.elements + element, live};
+  const Lanes lanes = {image, row, column, (i32)element, image * grid.elements + element, live};
   return lanes;
 }
 

@@ -30,6 +30,7 @@ typedef struct {
 #define ENTRY_POINT(name, Params)                                         \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name( \
       ParamBytes bytes BUFFERS(DECLARE_BUFFER))
+#define ENTRY_POINT_WITH_GROUPS(name, Params, groups) ENTRY_POINT(name, Params)
 #define TAKE_PARAMS(Params, p)                                                              \
   union {                                                                                   \
     Params params;                                                                          \

@@ -34,8 +34,8 @@ typedef struct {
   int width;
   int height;
   int images;
-  int elements;  // Per image. The last row may be short.
   int rows_per_thread;
+  i64 elements;  // Per image. The last row may be short.
   int sum_pass;
 } Grid;
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "anyrast/context.h"
+#include "anyrast/fragments.h"
+
+namespace anyrast {
+
+/// The gradient of `pos` that comes from moving the borders between surfaces in the image `color`, given the
+/// image's gradient (Pidhorskyi et al., "Rasterized Edge Gradients", 2024). There is no forward pass.
+Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
+                     const Array& gradient, const Context& context = {}, const Convention& convention = {});
+
+}  // namespace anyrast

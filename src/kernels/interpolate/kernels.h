@@ -1,0 +1,92 @@
+#pragma once
+
+#include "kernels/interpolate/params.h"
+#include "kernels/mesh/fetch.h"
+
+KERNELS_BEGIN
+
+// What a pixel blends. Everything is zero where it is empty.
+typedef struct {
+  Face face;
+  real4 weights;
+  real4 slopes;
+} Blend;
+
+DEVICE Blend load_blend(const InterpolateParams* p, Lanes lanes) {
+  Blend blend;
+  if (p->packed) {
+    const real4 packed = load4(p->packed, 4, 4, lanes);
+    blend.face = fetch_face(p->tri, p->mesh, unpacked_triangle(packed.w), lanes.live);
+    blend.weights = where4(blend.face.live, make4(packed.x, packed.y, 1.0f - packed.x - packed.y, 0.0f), zero4());
+  } else {
+    blend.face = fetch_face(p->tri, p->mesh, load_triangle(p->triangle, p->mesh, lanes), lanes.live);
+    blend.weights = load4(p->barycentrics, 3, 3, only(lanes, blend.face.live));
+  }
+  blend.slopes = p->derivatives ? load4(p->derivatives, 4, 4, only(lanes, blend.face.live)) : zero4();
+  return blend;
+}
+
+DEVICE CornerValues fetch_attributes(const InterpolateParams* p, int image, int first, Face face) {
+  return fetch_values(p->attr + image_offset(p->mesh, image, p->channels) + first, p->channels,
+                      group_size(p->channels, first), face);
+}
+
+DEVICE void interpolate_lanes(const InterpolateParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  const Blend blend = load_blend(p, lanes);
+  for (int first = 0; first < p->channels; first += 4) {
+    const int count = group_size(p->channels, first);
+    const CornerValues at = fetch_attributes(p, lanes.image, first, blend.face);
+    const real4 value = add_scaled4(add_scaled4(scale4(at.c, blend.weights.z), at.b, blend.weights.y), at.a, blend.weights.x);
+    store4(p->value + first, p->channels, count, lanes, value);
+    if (!p->derivatives) continue;
+    const real4 along_u = sub4(at.a, at.c), along_v = sub4(at.b, at.c);
+    const real4 dx = add_scaled4(scale4(along_u, blend.slopes.x), along_v, blend.slopes.z);
+    const real4 dy = add_scaled4(scale4(along_u, blend.slopes.y), along_v, blend.slopes.w);
+    GLOBAL float* pairs = p->value_derivatives + 2 * (i64)first;
+    store4(pairs, 2 * p->channels, min(2 * count, 4), lanes, make4(dx.x, dy.x, dx.y, dy.y));
+    if (count > 2) store4(pairs + 4, 2 * p->channels, 2 * count - 4, lanes, make4(dx.z, dy.z, dx.w, dy.w));
+  }
+}
+
+DEVICE void interpolate_backward_lanes(const InterpolateParams* p, Lanes lanes, Sums* sums) {
+  const Blend blend = load_blend(p, lanes);
+  const Lanes covered = only(lanes, blend.face.live);
+  real4 grad_weights = zero4(), grad_slopes = zero4();
+  for (int first = 0; first < p->channels && any_lane(covered.live); first += 4) {
+    const int count = group_size(p->channels, first);
+    const real4 grad = p->grad_value ? load4(p->grad_value + first, p->channels, count, covered) : zero4();
+    real4 dx = zero4(), dy = zero4();
+    if (p->grad_value_derivatives) {
+      GLOBAL const float* pairs = p->grad_value_derivatives + 2 * (i64)first;
+      const real4 low = load4(pairs, 2 * p->channels, min(2 * count, 4), covered);
+      const real4 high = count > 2 ? load4(pairs + 4, 2 * p->channels, 2 * count - 4, covered) : zero4();
+      dx = make4(low.x, low.z, high.x, high.z);
+      dy = make4(low.y, low.w, high.y, high.w);
+    }
+    if (p->grad_attr) {
+      const real4 along_u = add_scaled4(scale4(dx, blend.slopes.x), dy, blend.slopes.y);
+      const real4 along_v = add_scaled4(scale4(dx, blend.slopes.z), dy, blend.slopes.w);
+      const CornerValues terms = {add_scaled4(along_u, grad, blend.weights.x), add_scaled4(along_v, grad, blend.weights.y),
+                                  sub4(scale4(grad, blend.weights.z), add4(along_u, along_v))};
+      add_to_corners(sums, p->grad_attr, image_offset(p->mesh, lanes.image, p->channels) + first, p->channels, count,
+                     blend.face, terms);
+    }
+    if (p->grad_weights) {
+      const CornerValues at = fetch_attributes(p, lanes.image, first, blend.face);
+      const real4 along_u = sub4(at.a, at.c), along_v = sub4(at.b, at.c);
+      const real4 to_weights = p->packed ? make4(dot4(grad, along_u), dot4(grad, along_v), 0.0f, 0.0f)
+                                         : make4(dot4(grad, at.a), dot4(grad, at.b), dot4(grad, at.c), 0.0f);
+      grad_weights = add4(grad_weights, to_weights);
+      grad_slopes = add4(grad_slopes, make4(dot4(dx, along_u), dot4(dy, along_u), dot4(dx, along_v), dot4(dy, along_v)));
+    }
+  }
+  if (p->grad_weights && p->packed) store4(p->grad_weights, 4, 4, lanes, grad_weights);
+  if (p->grad_weights && !p->packed) store4(p->grad_weights, 3, 3, lanes, grad_weights);
+  if (p->grad_derivatives) store4(p->grad_derivatives, 4, 4, lanes, grad_slopes);
+}
+
+LANE_KERNEL(interpolate, InterpolateParams, interpolate_lanes)
+LANE_KERNEL(interpolate_backward, InterpolateParams, interpolate_backward_lanes)
+
+KERNELS_END

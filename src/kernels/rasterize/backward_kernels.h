@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels/mesh/barycentrics.h"
+#include "kernels/rasterize/params.h"
+
+KERNELS_BEGIN
+
+DEVICE void rasterize_backward_lanes(const RasterBackwardParams* p, Lanes lanes, Sums* sums) {
+  const i32 triangle = load_triangle(p->triangle, p->mesh, lanes);
+  const Lanes covered = only(lanes, triangle >= 0);
+  if (!any_lane(covered.live)) return;
+
+  real4 weights = zero4(), slopes = zero4();
+  if (p->grad_packed) {
+    const real4 packed = load4(p->grad_packed, 4, 4, covered);
+    weights = make4(packed.x, packed.y, 0.0f, 0.0f);
+  }
+  if (p->grad_barycentrics) weights = load4(p->grad_barycentrics, 3, 3, covered);
+  if (p->grad_derivatives) slopes = load4(p->grad_derivatives, 4, 4, covered);
+  if (p->grad_depth) weights.w = load_real(p->grad_depth, covered);
+  Face face = fetch_face(p->tri, p->mesh, triangle, nonzero4(weights) || nonzero4(slopes));
+  if (!any_lane(face.live)) return;
+
+  const Viewport viewport = p->viewport;
+  const Areas areas = areas_at(pixel_centre(viewport, lanes), fetch_positions(p->pos, p->mesh, lanes.image, face));
+  const real inverse_total = 1.0f / (areas.total.value + p->damping * sign_of(areas.total.value));
+  const Linear grad_u = linear(weights.x - weights.z, slopes.x * viewport.x_per_column, slopes.y * viewport.y_per_row);
+  const Linear grad_v = linear(weights.y - weights.z, slopes.z * viewport.x_per_column, slopes.w * viewport.y_per_row);
+  CornerValues grad = through_areas(areas, through_barycentrics(areas, inverse_total, grad_u, grad_v));
+  if (p->grad_depth) grad = plus_depth_gradient(grad, areas, weights.w);
+  // Snapping can give pixels to a triangle with no area, whose weights have no derivative.
+  face.live = face.live && is_finite(inverse_total) && inverse_total != 0.0f;
+  if (p->grad_depth) face.live = face.live && is_finite(depth_terms(areas).inverse_determinant);
+  add_to_corners(sums, p->grad_pos, image_offset(p->mesh, lanes.image, 4), 4, 4, face, grad);
+}
+
+LANE_KERNEL(rasterize_backward, RasterBackwardParams, rasterize_backward_lanes)
+
+KERNELS_END

@@ -1,0 +1,47 @@
+// What passes between the CPU rasterizer's plan (ops/rasterize_cpu.cpp) and its vector loops.
+#pragma once
+
+#include "kernels/rasterize/params.h"
+
+namespace anyrast::kernels {
+
+constexpr int widest_vector = 16;
+constexpr int cpu_tile_shift = 6;
+constexpr int cpu_tile_side = 1 << cpu_tile_shift;
+static_assert(cpu_tile_side <= BLOCK_SIDE);
+
+/// The nearest surface so far at each pixel of a tile.
+struct CpuTile {
+  static constexpr int size = cpu_tile_side * cpu_tile_side + widest_vector;
+  alignas(64) float depth[size];
+  alignas(64) int rank[size];
+  alignas(64) float floor[size];
+  int image, left, top;
+  bool untouched;
+};
+
+/// The triangles of one batch that may show, each with its first and last pixel as column | row << 16.
+struct Survivors {
+  static constexpr int batch = 512;
+  int entry[batch + widest_vector];
+  int first_pixel[batch + widest_vector];
+  int last_pixel[batch + widest_vector];
+  int count;
+  int to_clip[batch + widest_vector];
+  int clip_count;
+};
+
+struct ClippedTriangle {
+  float piece[MOST_PIECES][PIECE_FLOATS];
+  int first_pixel[MOST_PIECES];
+  int last_pixel[MOST_PIECES];
+  int count;
+};
+
+using CullTriangles = void(const RasterParams& params, int image, Range range, Survivors& out);
+using ClipPieces = void(const RasterParams& params, int image, int triangle, ClippedTriangle& out);
+/// A whole vector may be read from the last of `entries`.
+using DrawEntries = void(const RasterParams& params, const int* entries, int count, const float* pieces, CpuTile& tile);
+using ResolveTile = void(const RasterParams& params, const CpuTile& tile, bool streaming);
+
+}  // namespace anyrast::kernels

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "kernels/mesh/params.h"
+
+PARAMS_BEGIN
+
+enum {
+  SUBPIXEL_BITS = 8,
+  SUBPIXELS = 1 << SUBPIXEL_BITS,
+  // Vertices are clipped to this many subpixels from the image's centre, which bounds every edge function.
+  GUARD_BAND = (1 << 22) - 1,
+  // The side of the largest block within which an edge function fits 32 bits.
+  BLOCK_SIDE = 64,
+  // Six planes add at most six corners. Rounding can add one more.
+  MOST_CORNERS = 10,
+  MOST_PIECES = MOST_CORNERS - 2,
+  // A piece of a clipped triangle is stored as three rows of (x, y, depth, the triangle's row as bits).
+  PIECE_FLOATS = 12,
+  // Each level of bins has cells four times as wide as the level before.
+  LEVEL_SHIFT = 2,
+  // A triangle goes to the first level at which it spans no more cells than this each way.
+  WIDEST_SPAN = 4,
+  MOST_LEVELS = 6,
+  GPU_TILE_SHIFT = 5,
+  RANGES_PER_LAUNCH = 12,
+};
+
+typedef struct {
+  float near_limit, far_limit;
+  float guard_x, guard_y;  // The guard band as limits of x/w and y/w.
+  float inverse_guard_x, inverse_guard_y;
+  float culled_sign;  // Of the area on the image. Zero draws both windings.
+  float margin;
+  int closed_edges;
+  int behind_includes_equal;
+  int tie_flip;  // A triangle's rank is its row ^ tie_flip. At equal depth the higher rank wins.
+} Rules;
+
+typedef struct {
+  int across;
+  int capacity;
+  int first_count;
+  i64 first_entry;
+} BinLevel;
+
+// Where a GPU keeps things in its scratch, in 32-bit words. The depth keys, if any, come first.
+typedef struct {
+  i64 counts, entries, pieces;
+  i64 entries_per_image;
+  int counts_per_image;  // The last one counts pieces.
+  int piece_capacity;
+  int direct_area;  // Triangles whose box has at most this many pixels skip the bins. Zero if there are no keys.
+  int levels;
+  BinLevel level[MOST_LEVELS];
+} GpuBins;
+
+typedef struct {
+  int first, count;
+} Range;
+
+typedef struct {
+  GLOBAL const float* pos;
+  GLOBAL const int* tri;
+  GLOBAL const float* behind;
+  GLOBAL int* triangle;
+  GLOBAL float* barycentrics;
+  GLOBAL float* depth;
+  GLOBAL float* derivatives;
+  GLOBAL float* packed;
+  GLOBAL int* scratch;
+  Grid grid;
+  MeshSizes mesh;
+  Viewport viewport;
+  Rules rules;
+  // The rest is for GPUs.
+  GpuBins bins;
+  int first_image;
+  int groups_per_image;
+  int has_ranges;
+  Range ranges[RANGES_PER_LAUNCH];
+} RasterParams;
+
+typedef struct {
+  GLOBAL const float* pos;
+  GLOBAL const int* tri;
+  GLOBAL const int* triangle;
+  GLOBAL const float* grad_barycentrics;
+  GLOBAL const float* grad_packed;
+  GLOBAL const float* grad_depth;
+  GLOBAL const float* grad_derivatives;
+  GLOBAL float* grad_pos;
+  Grid grid;
+  MeshSizes mesh;
+  Viewport viewport;
+  float damping;
+} RasterBackwardParams;
+
+PARAMS_END

@@ -1,0 +1,242 @@
+// Which pixels a triangle covers, and how deep. Every back end must get the same bits from this file, so it uses
+// only +, -, * and an exactly rounded reciprocal, and flushes what could become denormal.
+#pragma once
+
+#include "kernels/mesh/fetch.h"
+#include "kernels/rasterize/params.h"
+
+KERNELS_BEGIN
+
+DEVICE real flushed(real x, float smallest) { return where(fabs(x) < smallest, 0.0f, x); }
+
+// A vertex in subpixels from the image's centre, with z/w.
+typedef struct {
+  real x, y, z;
+} ScreenPoint;
+
+typedef struct {
+  ScreenPoint a, b, c;
+} ScreenTriangle;
+
+DEVICE ScreenPoint where_point(mask m, ScreenPoint a, ScreenPoint b) {
+  const ScreenPoint point = {where(m, a.x, b.x), where(m, a.y, b.y), where(m, a.z, b.z)};
+  return point;
+}
+
+DEVICE real to_subpixels(real coordinate, float pixels_per_unit) {
+  return flushed(clamped(coordinate * (pixels_per_unit * (float)SUBPIXELS), -(float)GUARD_BAND, (float)GUARD_BAND), 0x1p-8f);
+}
+
+DEVICE ScreenPoint projected(const RasterParams* p, real4 v) {
+  const real inverse = exact_reciprocal(v.w);
+  const ScreenPoint point = {to_subpixels(v.x * inverse, p->viewport.columns_per_x),
+                             to_subpixels(v.y * inverse, p->viewport.rows_per_y),
+                             flushed(clamped(v.z * inverse, p->rules.near_limit, p->rules.far_limit), 0x1p-30f)};
+  return point;
+}
+
+DEVICE ScreenTriangle projected_triangle(const RasterParams* p, CornerValues v) {
+  const ScreenTriangle triangle = {projected(p, v.a), projected(p, v.b), projected(p, v.c)};
+  return triangle;
+}
+
+// A point on the subpixel grid. Pixel centres are at multiples of SUBPIXELS.
+typedef struct {
+  i32 x, y;
+} GridPoint;
+
+typedef struct {
+  GridPoint a, b, c;
+} GridTriangle;
+
+// How far the image's centre is from the first pixel's, in subpixels.
+DEVICE int centre_offset(int side) { return (side - 1) * (SUBPIXELS / 2); }
+
+// Adding 1.5 * 2^23 rounds to the nearest even whole number, and leaves that number in the low bits.
+DEVICE i32 snapped(real subpixels, int side) {
+  return to_bits(subpixels + 0x1.8p23f) + (centre_offset(side) - 0x4B400000);
+}
+
+DEVICE GridPoint snapped_point(Grid grid, ScreenPoint point) {
+  const GridPoint result = {snapped(point.x, grid.width), snapped(point.y, grid.height)};
+  return result;
+}
+
+DEVICE GridTriangle snapped_triangle(Grid grid, ScreenTriangle t) {
+  const GridTriangle result = {snapped_point(grid, t.a), snapped_point(grid, t.b), snapped_point(grid, t.c)};
+  return result;
+}
+
+// Pixels, both ends included.
+typedef struct {
+  i32 left, top, right, bottom;
+} Box;
+
+DEVICE Box make_box(i32 left, i32 top, i32 right, i32 bottom) {
+  const Box box = {left, top, right, bottom};
+  return box;
+}
+
+DEVICE Box overlap(Box a, Box b) {
+  return make_box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom));
+}
+
+DEVICE Box image_box(Grid grid) { return make_box(0, 0, grid.width - 1, grid.height - 1); }
+
+DEVICE mask has_pixels(Box box) { return box.left <= box.right && box.top <= box.bottom; }
+
+DEVICE i32 box_area(Box box) { return (box.right - box.left + 1) * (box.bottom - box.top + 1); }
+
+// The pixels of `within` whose centres lie in the triangle's bounds.
+DEVICE Box bounds(GridTriangle t, Box within) {
+  return overlap(within, make_box((min(t.a.x, min(t.b.x, t.c.x)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
+                                  (min(t.a.y, min(t.b.y, t.c.y)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
+                                  max(t.a.x, max(t.b.x, t.c.x)) >> SUBPIXEL_BITS,
+                                  max(t.a.y, max(t.b.y, t.c.y)) >> SUBPIXEL_BITS));
+}
+
+// a * b + c * d + plus, exact up to about 2^30 and held there beyond. The sum can need 47 bits, but where a float
+// estimate shows that it is small, its low 32 bits are all of it.
+DEVICE i32 saturating_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) {
+  const real estimate = to_real(a) * to_real(b) + to_real(c) * to_real(d) + to_real(plus);
+  return where(fabs(estimate) < 0x1p30f, wrapping_dot(a, b, c, d, plus), where(estimate < 0.0f, -(1 << 30), 1 << 30));
+}
+
+// Twice the signed area, saturated.
+DEVICE i32 winding(GridTriangle t) {
+  return saturating_dot(t.b.x - t.a.x, t.c.y - t.a.y, t.a.y - t.b.y, t.c.x - t.a.x, 0);
+}
+
+DEVICE mask is_drawn(Rules rules, i32 area) { return area != 0 && to_real(area) * rules.culled_sign <= 0.0f; }
+
+// Not negative at the covered pixels of one block.
+typedef struct {
+  i32 value, per_column, per_row;
+} Edge;
+
+typedef struct {
+  Edge a, b, c;
+} Coverage;
+
+// The fill rule: a centre exactly on an edge is covered if the interior lies towards higher columns or, for a level
+// edge, towards higher rows. Of the two triangles that share an edge, exactly one passes.
+DEVICE mask owns_edge(i32 per_column, i32 per_row) { return per_column > 0 || (per_column == 0 && per_row > 0); }
+
+// The edge function at the pixel (left, top), divided by SUBPIXELS and rounded down, which keeps its sign.
+DEVICE Edge edge_at(Rules rules, GridPoint from, GridPoint to, mask reversed, i32 left, i32 top) {
+  Edge edge;
+  edge.per_column = where(reversed, to.y - from.y, from.y - to.y);
+  edge.per_row = where(reversed, from.x - to.x, to.x - from.x);
+  const i32 column = (from.x + SUBPIXELS / 2) >> SUBPIXEL_BITS, row = (from.y + SUBPIXELS / 2) >> SUBPIXEL_BITS;
+  const i32 bias = where(owns_edge(edge.per_column, edge.per_row), 0, rules.closed_edges - 1);
+  const i32 near_vertex = wrapping_dot(edge.per_column, column * SUBPIXELS - from.x, edge.per_row,
+                                       row * SUBPIXELS - from.y, bias);
+  edge.value = saturating_dot(edge.per_column, left - column, edge.per_row, top - row, near_vertex >> SUBPIXEL_BITS);
+  return edge;
+}
+
+// Good for the BLOCK_SIDE columns and rows from (left, top).
+DEVICE Coverage coverage_at(Rules rules, GridTriangle t, i32 area, i32 left, i32 top) {
+  const Coverage coverage = {edge_at(rules, t.a, t.b, area < 0, left, top), edge_at(rules, t.b, t.c, area < 0, left, top),
+                             edge_at(rules, t.c, t.a, area < 0, left, top)};
+  return coverage;
+}
+
+DEVICE Edge moved_edge(Edge edge, i32 columns, i32 rows) {
+  edge.value = wrapping_dot(edge.per_column, columns, edge.per_row, rows, edge.value);
+  return edge;
+}
+
+DEVICE Coverage moved_coverage(Coverage coverage, i32 columns, i32 rows) {
+  const Coverage result = {moved_edge(coverage.a, columns, rows), moved_edge(coverage.b, columns, rows),
+                           moved_edge(coverage.c, columns, rows)};
+  return result;
+}
+
+DEVICE mask covers(Coverage coverage) { return (coverage.a.value | coverage.b.value | coverage.c.value) >= 0; }
+
+DEVICE Edge highest_within(Edge edge, i32 columns, i32 rows) {
+  return moved_edge(edge, where(edge.per_column > 0, columns, 0), where(edge.per_row > 0, rows, 0));
+}
+
+// False if one edge alone rules out the pixels up to `columns` and `rows` from the origin.
+DEVICE mask may_cover(Coverage coverage, i32 columns, i32 rows) {
+  const Coverage best = {highest_within(coverage.a, columns, rows), highest_within(coverage.b, columns, rows),
+                         highest_within(coverage.c, columns, rows)};
+  return covers(best);
+}
+
+typedef struct {
+  ScreenPoint origin;
+  real per_x, per_y;
+  real nearest, farthest;
+} DepthPlane;
+
+DEVICE mask precedes(ScreenPoint a, ScreenPoint b) { return a.y < b.y || (a.y == b.y && a.x < b.x); }
+
+// The plane passes through the unsnapped vertices, so that coplanar triangles agree. Its origin does not depend on
+// the order of the corners, so that a face and its reverse tie exactly.
+DEVICE DepthPlane depth_plane(ScreenTriangle t) {
+  const mask a_first = precedes(t.a, t.b) && precedes(t.a, t.c), b_first = precedes(t.b, t.c);
+  const ScreenPoint o = where_point(a_first, t.a, where_point(b_first, t.b, t.c));
+  const ScreenPoint p = where_point(a_first, t.b, t.a);
+  const ScreenPoint q = where_point(a_first || b_first, t.c, t.b);
+  const real px = p.x - o.x, py = p.y - o.y, pz = p.z - o.z;
+  const real qx = q.x - o.x, qy = q.y - o.y, qz = q.z - o.z;
+  const real area = px * qy - qx * py;
+  const real inverse = where(fabs(area) < 0x1p-20f, 0.0f, exact_reciprocal(area));
+  const DepthPlane plane = {o, flushed((pz * qy - qz * py) * inverse, 0x1p-70f),
+                            flushed((qz * px - pz * qx) * inverse, 0x1p-70f), fmin(t.a.z, fmin(t.b.z, t.c.z)),
+                            fmax(t.a.z, fmax(t.b.z, t.c.z))};
+  return plane;
+}
+
+// A pixel's centre in the units of ScreenPoint.
+DEVICE real subpixel_centre(i32 pixel, int side) { return to_real(pixel * SUBPIXELS - centre_offset(side)); }
+
+// Clamped, as the plane of a sliver can be very steep.
+DEVICE real depth_at(DepthPlane plane, real x, real y) {
+  const real in_column = plane.origin.z + plane.per_x * (x - plane.origin.x);
+  return clamped(in_column + plane.per_y * (y - plane.origin.y), plane.nearest, plane.farthest);
+}
+
+// Fragments must lie deeper than this. `behind` is the pixel's value in the image of that name.
+DEVICE real depth_floor(Rules rules, real behind) {
+  const real floor = flushed(behind + rules.margin, 0x1p-125f);
+  if (!rules.behind_includes_equal) return floor;
+  const real just_before = from_bits(to_bits(floor) + where(floor > 0.0f, -1, 1));
+  return where(floor == 0.0f, -0x1p-126f, where(is_finite(floor), just_before, floor));
+}
+
+DEVICE mask wins(real depth, i32 rank, real best_depth, i32 best_rank) {
+  return depth < best_depth || (depth == best_depth && rank > best_rank);
+}
+
+// Visits the pixels of a small box in reading order.
+typedef struct {
+  Coverage coverage;
+  Box box;
+  i32 column, row;
+} Walk;
+
+DEVICE Walk walk_over(Box box, Coverage at_corner) {
+  const Walk walk = {at_corner, box, box.left, box.top};
+  return walk;
+}
+
+DEVICE Edge stepped_edge(Edge edge, Box box, mask wraps) {
+  edge.value = edge.value + where(wraps, edge.per_row - edge.per_column * (box.right - box.left), edge.per_column);
+  return edge;
+}
+
+DEVICE Walk stepped(Walk walk) {
+  const mask wraps = walk.column == walk.box.right;
+  walk.coverage.a = stepped_edge(walk.coverage.a, walk.box, wraps);
+  walk.coverage.b = stepped_edge(walk.coverage.b, walk.box, wraps);
+  walk.coverage.c = stepped_edge(walk.coverage.c, walk.box, wraps);
+  walk.column = where(wraps, walk.box.left, walk.column + 1);
+  walk.row = where(wraps, walk.row + 1, walk.row);
+  return walk;
+}
+
+KERNELS_END
