@@ -21,9 +21,8 @@ kernels::InterpolateParams inputs(Job& job, const Images& images, const Array& a
   if (fragments.packed) {
     params.packed = job.input<float>(fragments.packed, "rast");
   } else {
-    job.check_shape(fragments.barycentrics, "barycentrics", images.with_channels(3));
     params.triangle = job.input<int>(fragments.triangle, "triangle");
-    params.barycentrics = job.input<float>(fragments.barycentrics, "barycentrics");
+    params.barycentrics = job.input<float>(fragments.barycentrics, "barycentrics", images.with_channels(3));
   }
   params.derivatives = job.optional_input<float>(fragments.derivatives, "derivatives", images.with_channels(4));
   return params;

@@ -30,7 +30,7 @@ void Job::check_shape(const Array& array, const char* name, const Shape& expecte
 
 bool Job::streaming() const { return cpu::worth_streaming(output_bytes_); }
 
-const void* Job::input(const Array& array, const char* name, Type type) {
+const void* Job::staged(const Array& array, const char* name, Type type) {
   if (array.type != type) refuse(name, " must be ", type, ", but is ", array.type);
   if (array.place != place_) refuse(name, " is on ", array.place, ", but the other arrays are on ", place_);
   if (!place_.is_host()) {

@@ -37,14 +37,17 @@ class Job {
 
   template <class T>
   const T* input(const Array& array, const char* name) {
-    return static_cast<const T*>(input(array, name, type_of<T>));
+    return static_cast<const T*>(staged(array, name, type_of<T>));
+  }
+  template <class T>
+  const T* input(const Array& array, const char* name, const Shape& expected) {
+    check_shape(array, name, expected);
+    return input<T>(array, name);
   }
   /// Null if the array is left out.
   template <class T>
   const T* optional_input(const Array& array, const char* name, const Shape& expected) {
-    if (!array) return nullptr;
-    check_shape(array, name, expected);
-    return input<T>(array, name);
+    return array ? input<T>(array, name, expected) : nullptr;
   }
   template <class T>
   T* output(Array& result, const Shape& shape) {
@@ -93,7 +96,7 @@ class Job {
     return {&name, &params, sizeof params, buffers, groups};
   }
 
-  const void* input(const Array& array, const char* name, Type type);
+  const void* staged(const Array& array, const char* name, Type type);
   void* output(Array& result, Type type, const Shape& shape);
   void* scratch_bytes(std::size_t bytes, std::size_t zero_bytes);
   float* as_sum(void* buffer, std::size_t bytes);

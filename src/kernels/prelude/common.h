@@ -57,6 +57,9 @@ DEVICE Corners corners_of(real4 bits) {
   const Corners corners = {to_bits(bits.x), to_bits(bits.y), to_bits(bits.z)};
   return corners;
 }
+DEVICE Corners load_corners(GLOBAL const int* table, Lanes lanes) {
+  return corners_of(load4((GLOBAL const float*)table, 3, 3, lanes));
+}
 DEVICE Corners gather_corners(GLOBAL const int* table, i32 row, mask live) {
   return corners_of(gather4((GLOBAL const float*)table, 3, 3, row, live));
 }
@@ -67,8 +70,14 @@ DEVICE Lanes only(Lanes lanes, mask live) {
   return lanes;
 }
 
-// The pixels at an offset from these. Those outside the image are switched off.
-DEVICE Lanes moved(Lanes lanes, Grid grid, int columns, int rows) {
+// Neighbours 0 to 3 are in the previous and next column, then in the previous and next row.
+enum { NEIGHBOURS = 4 };
+DEVICE bool is_vertical(int neighbour) { return neighbour >= 2; }
+DEVICE int direction_of(int neighbour) { return neighbour & 1 ? 1 : -1; }
+
+// One neighbour of each pixel. Those outside the image are switched off.
+DEVICE Lanes neighbour_of(Lanes lanes, Grid grid, int neighbour) {
+  const int rows = is_vertical(neighbour) ? direction_of(neighbour) : 0, columns = direction_of(neighbour) - rows;
   lanes.column = lanes.column + columns;
   lanes.row += rows;
   lanes.element = lanes.element + (rows * grid.width + columns);

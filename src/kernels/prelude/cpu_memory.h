@@ -15,6 +15,13 @@ struct Lanes {
   bool streaming;  // The outputs are too large to stay in the cache.
 };
 
+// The same elements of an array that has only one image.
+DEVICE Lanes in_first_image(Lanes lanes, const Grid& grid) {
+  lanes.start -= lanes.image * grid.elements;
+  lanes.end = grid.elements;
+  return lanes;
+}
+
 using Quad = float __attribute__((vector_size(16)));
 
 DEVICE real load_vector(const void* from) {
@@ -288,13 +295,14 @@ DEVICE void store_byte(unsigned char* image, Lanes lanes, i32 value) {
 }
 
 // Like a GPU's atomics, these order nothing else.
-DEVICE int atomic_swap_if(int* at, int expected, int value) {
-  __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  return expected;
+// Stores `value` if the word is zero. Returns what was there.
+DEVICE int atomic_claim(int* at, int value) {
+  int old = __atomic_load_n(at, __ATOMIC_RELAXED);
+  if (old == 0) __atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return old;
 }
-DEVICE int atomic_peek(const int* at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
 DEVICE void atomic_raise(int* at, int value) {
-  int old = atomic_peek(at);
+  int old = __atomic_load_n(at, __ATOMIC_RELAXED);
   while (old < value && !__atomic_compare_exchange_n(at, &old, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
 }

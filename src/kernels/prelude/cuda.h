@@ -33,8 +33,7 @@ DEVICE float from_bits(int a) { return __int_as_float(a); }
 DEVICE float mad(float a, float b, float c) { return fmaf(a, b, c); }
 DEVICE float exact_reciprocal(float a) { return 1.0f / a; }
 
-DEVICE int atomic_peek(const int* at) { return *(const volatile int*)at; }
-DEVICE int atomic_swap_if(int* at, int expected, int value) { return atomicCAS(at, expected, value); }
+DEVICE int atomic_claim(int* at, int value) { return atomicCAS(at, 0, value); }
 DEVICE void atomic_raise(int* at, int value) { atomicMax(at, value); }
 DEVICE void atomic_set_bits(int* at, int bits) { atomicOr(at, bits); }
 DEVICE u32 atomic_add_u32(u32* at, u32 value) { return atomicAdd(at, value); }

@@ -91,6 +91,12 @@ DEVICE Lanes lanes_at(Grid grid, int image, int row, int column) {
   return lanes;
 }
 
+// The same elements of an array that has only one image.
+DEVICE Lanes in_first_image(Lanes lanes, Grid grid) {
+  lanes.start = lanes.element;
+  return lanes;
+}
+
 // A group covers GROUP_WIDTH columns, and each of its threads walks down `rows_per_thread` rows from here.
 DEVICE Lanes first_lanes(Grid grid) {
   const u32 group_height = GROUP_SIZE / GROUP_WIDTH * grid.rows_per_thread;

@@ -66,8 +66,7 @@ DEVICE float exact_reciprocal(float a) {
   return as_float((bits & 0x80000000) | ((252u << 23) - (bits & 0x7f800000) + rounded));
 }
 
-DEVICE int atomic_peek(GLOBAL int* at) { return atomic_or(at, 0); }
-DEVICE int atomic_swap_if(GLOBAL int* at, int expected, int value) { return atomic_cmpxchg(at, expected, value); }
+DEVICE int atomic_claim(GLOBAL int* at, int value) { return atomic_cmpxchg(at, 0, value); }
 DEVICE void atomic_raise(GLOBAL int* at, int value) { atomic_max(at, value); }
 DEVICE void atomic_set_bits(GLOBAL int* at, int bits) { atomic_or(at, bits); }
 DEVICE u32 atomic_add_u32(GLOBAL u32* at, u32 value) { return atomic_add(at, value); }

@@ -1,0 +1,55 @@
+// Choosing a mip level from a pixel's footprint on the texture.
+#pragma once
+
+KERNELS_BEGIN
+
+DEVICE int mip_side(int side, int level) { return max(side >> level, 1); }
+
+#define LOG2_OF_E 1.4426950408889634f
+
+// Exact at powers of two, where the choice of level changes. Zero gives minus infinity.
+DEVICE real log2_of(real x) {
+  const i32 exponent = (to_bits(x) - to_bits(0.70710678f)) >> 23;
+  const real near_one = from_bits(to_bits(x) - exponent * (1 << 23));
+  const real t = (near_one - 1.0f) / (near_one + 1.0f), t2 = t * t;
+  const real series = mad(mad(mad(mad(1.0f / 9, t2, 1.0f / 7), t2, 1.0f / 5), t2, 1.0f / 3), t2, 1.0f);
+  return where(x < 0x1p-126f, -REAL_INFINITY, where(is_finite(x), mad(2 * LOG2_OF_E * t, series, to_real(exponent)), x));
+}
+
+// The ellipse that a pixel covers, in texels of level 0.
+typedef struct {
+  real4 axes;  // du/dX, du/dY, dv/dX, dv/dY
+  real half_difference, product, radius;
+  real major_squared;
+} Footprint;
+
+DEVICE real4 in_texels(real4 derivatives, int width, int height) {
+  return make4(derivatives.x * (float)width, derivatives.y * (float)width, derivatives.z * (float)height,
+               derivatives.w * (float)height);
+}
+
+DEVICE Footprint footprint_of(real4 axes) {
+  const real along_x = axes.x * axes.x + axes.z * axes.z, along_y = axes.y * axes.y + axes.w * axes.w;
+  Footprint footprint;
+  footprint.axes = axes;
+  footprint.half_difference = 0.5f * (along_x - along_y);
+  footprint.product = axes.x * axes.y + axes.z * axes.w;
+  footprint.radius = sqrt(footprint.half_difference * footprint.half_difference + footprint.product * footprint.product);
+  footprint.major_squared = 0.5f * (along_x + along_y) + footprint.radius;
+  return footprint;
+}
+
+// The level at which the footprint's major axis is one texel long.
+DEVICE real footprint_level(Footprint footprint) { return 0.5f * log2_of(footprint.major_squared); }
+
+// The gradient of the axes. It is zero where it has no finite value, as for a round footprint.
+DEVICE real4 through_footprint(Footprint f, real grad_level) {
+  const real scale = 0.5f * LOG2_OF_E / f.major_squared;
+  const real stretch = f.half_difference / f.radius, shear = f.product / f.radius;
+  const real4 slope = scale4(make4(f.axes.x * (1.0f + stretch) + f.axes.y * shear, f.axes.y * (1.0f - stretch) + f.axes.x * shear,
+                                   f.axes.z * (1.0f + stretch) + f.axes.w * shear, f.axes.w * (1.0f - stretch) + f.axes.z * shear),
+                             scale);
+  return where4(is_finite(slope.x + slope.y + slope.z + slope.w), scale4(slope, grad_level), zero4());
+}
+
+KERNELS_END

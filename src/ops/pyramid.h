@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ops/job.h"
+
+namespace anyrast {
+
+/// The sizes of a batch of textures and of their mip levels.
+struct Pyramid {
+  /// Checks the texture's shape and the number of levels.
+  Pyramid(const Job& job, const Array& texels, int levels, bool cube);
+
+  /// Where a level, 1 or above, starts among the mips. One past the last gives their size.
+  [[nodiscard]] std::int64_t level_start(int level) const;
+  [[nodiscard]] std::int64_t mips_size() const { return level_start(levels + 1); }
+
+  /// Adds the gradient of the mips to that of the texels. It changes `grad_mips`.
+  void fold(Job& job, float* grad_texels, float* grad_mips) const;
+
+  int batch, faces, height, width, channels, levels;
+};
+
+}  // namespace anyrast
