@@ -22,9 +22,9 @@ struct GroupKernel {
 }  // namespace anyrast
 
 /// These declare `kernels::name` for the entry point `name` of a program. Use them in namespace anyrast.
-#define DECLARE_LANE_KERNEL(program, name, Params)                             \
-  CPU_VARIANTS(name, cpu::LaneFunction)                                        \
-  namespace kernels {                                                          \
+#define DECLARE_LANE_KERNEL(program, name, Params)                               \
+  CPU_VARIANTS(name, cpu::LaneFunction)                                          \
+  namespace kernels {                                                            \
   constexpr LaneKernel<Params> name{{program, #name}, {CPU_VARIANT_LIST(name)}}; \
   }
 #define DECLARE_GROUP_KERNEL(program, name, Params)     \

@@ -82,9 +82,9 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   return out;
 }
 
-AntialiasGradients antialias_backward(const Array& color, const Array& pos, const Array& tri, const Fragments& fragments,
-                                      const Array& crossings, const Array& gradient, AntialiasWanted wanted,
-                                      const Context& context, const Convention& convention) {
+AntialiasGradients antialias_backward(const Array& color, const Array& pos, const Array& tri,
+                                      const Fragments& fragments, const Array& crossings, const Array& gradient,
+                                      AntialiasWanted wanted, const Context& context, const Convention& convention) {
   Job job(context, "antialias", color.place);
   const Images images = Images::of_channels(job, color, "color");
   kernels::AntialiasParams params = inputs(job, images, color, pos, tri, fragments, convention);

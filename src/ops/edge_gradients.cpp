@@ -7,8 +7,8 @@ namespace anyrast {
 
 DECLARE_LANE_KERNEL("edge_gradients/kernels.h", edge_gradients, EdgeGradientParams)
 
-Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle, const Array& gradient,
-                     const Context& context, const Convention& convention) {
+Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
+                     const Array& gradient, const Context& context, const Convention& convention) {
   Job job(context, "edge_gradients", color.place);
   const Images images = Images::of_channels(job, color, "color");
   kernels::EdgeGradientParams params{};

@@ -89,8 +89,8 @@ float* Job::sum(Array& result, const Shape& shape) {
 float* Job::scratch_sum(std::int64_t count) { return as_sum(scratch<float>(count), count * sizeof(float)); }
 
 Grid Job::image_grid(std::int64_t images, std::int64_t height, std::int64_t width) {
-  return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(images),
-          1, width * height, kernels::SUM_FLOATS};
+  return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(images), 1,
+          width * height,          kernels::SUM_FLOATS};
 }
 
 Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch) const {

@@ -27,7 +27,8 @@ std::vector<kernels::MipParams> steps_of(const Pyramid& pyramid, int most_levels
   std::vector<kernels::MipParams> steps;
   for (int fine = 0; fine < pyramid.levels; fine += steps.back().levels) {
     int levels = 1;
-    while (levels < std::min(most_levels, pyramid.levels - fine) && halves_exactly(fine) && halves_exactly(fine + levels)) {
+    while (levels < std::min(most_levels, pyramid.levels - fine) && halves_exactly(fine) &&
+           halves_exactly(fine + levels)) {
       ++levels;
     }
     steps.push_back({.fine = fine == 0 ? texels : mips,
@@ -49,11 +50,14 @@ int mip_levels(std::int64_t height, std::int64_t width) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max({height, width, std::int64_t{1}})))) - 1;
 }
 
-Pyramid::Pyramid(const Job& job, const Array& texels, int levels, bool cube) : faces(cube ? kernels::CUBE_FACES : 1), levels(levels) {
+Pyramid::Pyramid(const Job& job, const Array& texels, int levels, bool cube)
+    : faces(cube ? kernels::CUBE_FACES : 1), levels(levels) {
   const Shape& shape = texels.shape;
   const int plain_rank = cube ? 4 : 3;
-  if ((shape.rank() != plain_rank && shape.rank() != plain_rank + 1) || (cube && (shape[-4] != faces || shape[-3] != shape[-2]))) {
-    job.refuse("tex must have shape ", cube ? "[6, w, w, C] or [N, 6, w, w, C]" : "[h, w, C] or [N, h, w, C]", ", not ", shape);
+  if ((shape.rank() != plain_rank && shape.rank() != plain_rank + 1) ||
+      (cube && (shape[-4] != faces || shape[-3] != shape[-2]))) {
+    job.refuse("tex must have shape ", cube ? "[6, w, w, C] or [N, 6, w, w, C]" : "[h, w, C] or [N, h, w, C]", ", not ",
+               shape);
   }
   if (shape[-3] == 0 || shape[-2] == 0) job.refuse("tex has no texels: its shape is ", shape);
   job.check_limit("texels along a side of tex", std::max(shape[-3], shape[-2]), limits::texture_side);
@@ -92,7 +96,8 @@ Array build_mips(const Array& texels, int levels, bool cube, const Context& cont
   Array mips;
   auto* coarse = job.output<float>(mips, {pyramid.mips_size()});
   for (kernels::MipParams& step : steps_of(pyramid, job.gpu() != nullptr ? 3 : 1, fine, coarse)) {
-    step.grid = Job::image_grid(std::int64_t{step.planes} * step.levels, side_at(step.height, 1), side_at(step.width, 1));
+    step.grid =
+        Job::image_grid(std::int64_t{step.planes} * step.levels, side_at(step.height, 1), side_at(step.width, 1));
     job.launch(kernels::build_mips, step);
   }
   job.finish();

@@ -18,7 +18,8 @@ Images requested_images(const Job& job, const Array& pos, const RasterizeOptions
   if (height < 1 || width < 1) job.refuse("resolution must be positive, not (", height, ", ", width, ")");
   job.check_limit("pixels along a side of the resolution", std::max(height, width), limits::image_side);
   if (const Array& ranges = options.ranges) {
-    if (ranges.shape.rank() != 2 || ranges.shape[1] != 2) job.refuse("ranges must have shape [N, 2], not ", ranges.shape);
+    if (ranges.shape.rank() != 2 || ranges.shape[1] != 2)
+      job.refuse("ranges must have shape [N, 2], not ", ranges.shape);
     if (ranges.type != Type::int32 || !ranges.place.is_host()) job.refuse("ranges must be int32 and on the host");
     return {job, {ranges.shape[0], height, width}};
   }

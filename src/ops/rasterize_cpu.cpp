@@ -29,7 +29,8 @@ struct Cells {
   };
 
   explicit Cells(const kernels::Grid& grid) {
-    for (int shift = kernels::cpu_tile_shift, side = INT32_MAX; side > kernels::WIDEST_SPAN; shift += kernels::LEVEL_SHIFT) {
+    for (int shift = kernels::cpu_tile_shift, side = INT32_MAX; side > kernels::WIDEST_SPAN;
+         shift += kernels::LEVEL_SHIFT) {
       const int across = cells_along(grid.width, shift), down = cells_along(grid.height, shift);
       levels.push_back({shift, across, count});
       count += across * down;
@@ -50,10 +51,12 @@ class alignas(64) Bins {
   }
 
   void add(const Cells& cells, int entry, int first_pixel, int last_pixel) {
-    const int left = first_pixel & 0xffff, top = first_pixel >> 16, right = last_pixel & 0xffff, bottom = last_pixel >> 16;
+    const int left = first_pixel & 0xffff, top = first_pixel >> 16, right = last_pixel & 0xffff,
+              bottom = last_pixel >> 16;
     for (const Cells::Level& level : cells.levels) {
       const int first = level.at(left, top);
-      const int columns = (right >> level.shift) - (left >> level.shift), rows = (bottom >> level.shift) - (top >> level.shift);
+      const int columns = (right >> level.shift) - (left >> level.shift),
+                rows = (bottom >> level.shift) - (top >> level.shift);
       if ((columns | rows) == 0) return add_to(first, entry);
       if (std::max(columns, rows) >= kernels::WIDEST_SPAN) continue;
       for (int row = 0; row <= rows; ++row) {
@@ -121,7 +124,8 @@ class Drawing {
   void sort(int image, Range range, Bins& bins) {
     kernels::Survivors found;
     for (int done = 0; done < range.count; done += found.batch) {
-      kernels::cull_triangles.chosen()(params_, image, {range.first + done, std::min(found.batch, range.count - done)}, found);
+      kernels::cull_triangles.chosen()(params_, image, {range.first + done, std::min(found.batch, range.count - done)},
+                                       found);
       for (int index = 0; index < found.count; ++index) {
         bins.add(cells_, found.entry[index], found.first_pixel[index], found.last_pixel[index]);
       }
@@ -183,7 +187,8 @@ void rasterize_on_cpu(const Job& job, const RasterParams& params, std::span<cons
   const int at_once = params.grid.images >= 4 * threads ? threads : 1;
   std::vector<std::unique_ptr<Drawing>> drawings(at_once);
   cpu::parallel_for(params.grid.images, at_once, [&](std::int64_t image, int worker) {
-    if (!drawings[worker]) drawings[worker] = std::make_unique<Drawing>(params, cells, threads / at_once, job.streaming());
+    if (!drawings[worker])
+      drawings[worker] = std::make_unique<Drawing>(params, cells, threads / at_once, job.streaming());
     drawings[worker]->draw(static_cast<int>(image), ranges.empty() ? Range{0, params.mesh.triangles} : ranges[image]);
   });
 }

@@ -39,7 +39,9 @@ std::int64_t plan_bins(GpuBins& bins, const Grid& grid, std::int64_t triangles, 
   return bins.pieces + std::int64_t{grid.images} * bins.piece_capacity * kernels::PIECE_FLOATS;
 }
 
-int longest(std::span<const kernels::Range> ranges) { return std::ranges::max(ranges, {}, &kernels::Range::count).count; }
+int longest(std::span<const kernels::Range> ranges) {
+  return std::ranges::max(ranges, {}, &kernels::Range::count).count;
+}
 
 }  // namespace
 
@@ -62,7 +64,8 @@ void rasterize_on_gpu(Job& job, kernels::RasterParams& params, std::span<const k
     params.first_image = static_cast<int>(first);
     sort(some, std::ssize(some));
   }
-  const std::int64_t tiles = std::int64_t{params.bins.level[0].across} * cells_along(grid.height, kernels::GPU_TILE_SHIFT);
+  const std::int64_t tiles =
+      std::int64_t{params.bins.level[0].across} * cells_along(grid.height, kernels::GPU_TILE_SHIFT);
   job.launch(kernels::draw_tiles, params, grid.images * tiles);
 }
 

@@ -22,7 +22,8 @@ struct Sampling {
       : cube(sampler.boundary == Boundary::cube),
         pyramid(job, texture.texels, sampler.filter > Filter::linear ? texture.levels : 0, cube),
         images(Images::of_channels(job, lookups.uv, "uv")) {
-    if (sampler.filter > Filter::linear_mipmap_linear || sampler.boundary > Boundary::cube) job.refuse("unknown filter or boundary");
+    if (sampler.filter > Filter::linear_mipmap_linear || sampler.boundary > Boundary::cube)
+      job.refuse("unknown filter or boundary");
     const std::int64_t coordinates = cube ? 3 : 2;
     job.check_shape(lookups.uv, "uv", images.with_channels(coordinates));
     if (pyramid.batch != 1 && pyramid.batch != images.count()) {
@@ -41,7 +42,8 @@ struct Sampling {
     if (pyramid.levels == 0) return;
     for (int level = 1; level <= pyramid.levels; ++level) params.level_start[level] = pyramid.level_start(level);
     params.mips = job.input<float>(texture.mips, "mips", {pyramid.mips_size()});
-    params.derivatives = job.optional_input<float>(lookups.derivatives, "derivatives", images.with_channels(2 * coordinates));
+    params.derivatives =
+        job.optional_input<float>(lookups.derivatives, "derivatives", images.with_channels(2 * coordinates));
     params.bias = job.optional_input<float>(lookups.bias, "bias", images.shape());
   }
 
@@ -63,15 +65,16 @@ Array texture(const Texture& texture, const Lookups& lookups, Sampler sampler, c
   return value;
 }
 
-TextureGradients texture_backward(const Texture& texture, const Lookups& lookups, Sampler sampler, const Array& gradient,
-                                  TextureWanted wanted, const Context& context) {
+TextureGradients texture_backward(const Texture& texture, const Lookups& lookups, Sampler sampler,
+                                  const Array& gradient, TextureWanted wanted, const Context& context) {
   Job job(context, "texture", texture.texels.place);
   auto [cube, pyramid, images, params] = Sampling(job, texture, lookups, sampler);
   params.grad_value = job.input<float>(gradient, "the gradient", images.with_channels(pyramid.channels));
   TextureGradients out;
   if (wanted.texture) params.grad_texels = job.sum(out.texels, texture.texels.shape);
   if (wanted.texture && pyramid.levels > 0) {
-    params.grad_mips = wanted.through_mips ? job.scratch_sum(pyramid.mips_size()) : job.sum(out.mips, texture.mips.shape);
+    params.grad_mips =
+        wanted.through_mips ? job.scratch_sum(pyramid.mips_size()) : job.sum(out.mips, texture.mips.shape);
   }
   if (wanted.lookups) {
     params.grad_uv = job.output<float>(out.lookups.uv, lookups.uv.shape);

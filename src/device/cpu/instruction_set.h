@@ -28,8 +28,8 @@ struct Variants {
 }  // namespace anyrast::cpu
 
 /// Declares `kernels::name`, the variants of a function defined in a kernel file. Use it in namespace anyrast.
-#define CPU_VARIANT(set, name, ...)          \
-  namespace kernels::set {                   \
+#define CPU_VARIANT(set, name, ...)       \
+  namespace kernels::set {                \
   std::type_identity_t<__VA_ARGS__> name; \
   }
 #ifdef __x86_64__
@@ -42,8 +42,8 @@ struct Variants {
 #define CPU_VARIANTS(name, ...) CPU_VARIANT(baseline, name, __VA_ARGS__)
 #define CPU_VARIANT_LIST(name) {baseline::name}
 #endif
-#define DECLARE_CPU_KERNEL(name, ...)                                   \
-  CPU_VARIANTS(name, __VA_ARGS__)                                       \
-  namespace kernels {                                                   \
+#define DECLARE_CPU_KERNEL(name, ...)                                \
+  CPU_VARIANTS(name, __VA_ARGS__)                                    \
+  namespace kernels {                                                \
   constexpr cpu::Variants<__VA_ARGS__> name{CPU_VARIANT_LIST(name)}; \
   }

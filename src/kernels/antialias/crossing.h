@@ -58,7 +58,8 @@ DEVICE Crossing farther_crossing(Crossing best, PairPoint from, PairPoint to, in
 // The edge by which the line from the nearer pixel to the other leaves the triangle.
 DEVICE Crossing find_crossing(const AntialiasParams* p, int image, PairFrame frame, Face face) {
   const CornerValues v = fetch_positions(p->pos, p->mesh, image, face);
-  const PairPoint a = in_frame(p->viewport, frame, v.a, face.corners.a), b = in_frame(p->viewport, frame, v.b, face.corners.b),
+  const PairPoint a = in_frame(p->viewport, frame, v.a, face.corners.a),
+                  b = in_frame(p->viewport, frame, v.b, face.corners.b),
                   c = in_frame(p->viewport, frame, v.c, face.corners.c);
   const Crossing none = {a, a, -REAL_MAX, 0};
   return farther_crossing(farther_crossing(farther_crossing(none, b, c, 1), c, a, 2), a, b, 4);

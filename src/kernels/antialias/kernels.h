@@ -89,7 +89,8 @@ DEVICE real component(real4 v, int index) { return index == 0 ? v.x : index == 1
 
 DEVICE void antialias_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
-  GLOBAL const int* silhouettes = p->silhouettes + (p->mesh.vertices_per_image != 0 ? (i64)lanes.image * p->mesh.triangles : 0);
+  GLOBAL const int* silhouettes =
+      p->silhouettes + (p->mesh.vertices_per_image != 0 ? (i64)lanes.image * p->mesh.triangles : 0);
   const Surface own = load_surface(p, lanes);
   Pair pairs[NEIGHBOURS];
   i32 edges[NEIGHBOURS];
@@ -97,7 +98,8 @@ DEVICE void antialias_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   for (int neighbour = 0; neighbour < NEIGHBOURS; ++neighbour) {
     pairs[neighbour] = pair_with(p, own, neighbour_of(lanes, p->grid, neighbour), neighbour);
     const i32 triangle = pairs[neighbour].triangle;
-    edges[neighbour] = gather_int(silhouettes, triangle, pairs[neighbour].live && is_index(triangle, p->mesh.triangles));
+    edges[neighbour] =
+        gather_int(silhouettes, triangle, pairs[neighbour].live && is_index(triangle, p->mesh.triangles));
   }
   real4 shares = zero4();
   i32 crossings = 0;
@@ -128,8 +130,8 @@ DEVICE void antialias_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
 }
 
 // The pixel that the edge passes through sends the edge its gradient.
-DEVICE void add_edge_gradient(const AntialiasParams* p, Lanes lanes, Lanes other, int neighbour, Pair pair, PairFrame frame,
-                              Crossing crossing, Sums* sums) {
+DEVICE void add_edge_gradient(const AntialiasParams* p, Lanes lanes, Lanes other, int neighbour, Pair pair,
+                              PairFrame frame, Crossing crossing, Sums* sums) {
   const mask is_own = (crossing.distance > 0.5f) != pair.own_is_nearer;
   mask live = pair.live && is_own && crossing.distance > 0.0f && crossing.distance < 1.0f;
   if (p->one_sided_midpoint && direction_of(neighbour) > 0) live = live && crossing.distance != 0.5f;
@@ -137,7 +139,8 @@ DEVICE void add_edge_gradient(const AntialiasParams* p, Lanes lanes, Lanes other
   real grad = 0.0f;
   for (int first = 0; first < p->channels; first += 4) {
     const int count = group_size(p->channels, first);
-    const real4 change = sub4(load4(p->color + first, p->channels, count, lanes), load4(p->color + first, p->channels, count, other));
+    const real4 change =
+        sub4(load4(p->color + first, p->channels, count, lanes), load4(p->color + first, p->channels, count, other));
     grad = grad + dot4(load4(p->grad_blended + first, p->channels, count, lanes), change);
   }
   const CornerValues ends = through_crossing(p, frame, crossing, where(pair.own_is_nearer, grad, -grad) * p->boost);

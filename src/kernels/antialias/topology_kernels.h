@@ -32,8 +32,9 @@ DEVICE i32 slots_of(const TopologyParams* p, i32 corner, i32 opposite, i32 from,
   const i32 low = min(from, to), high = max(from, to);
   i32 slots = -1;
   FOR_EACH_LANE(lane, live) {
-    slots = with_lane(slots, lane,
-                      insert_edge(p, lane_of(corner, lane), lane_of(opposite, lane), lane_of(low, lane), lane_of(high, lane)));
+    slots = with_lane(
+        slots, lane,
+        insert_edge(p, lane_of(corner, lane), lane_of(opposite, lane), lane_of(low, lane), lane_of(high, lane)));
   }
   return slots;
 }
@@ -62,8 +63,8 @@ DEVICE i32 facing_vertex(const TopologyParams* p, i32 slot, i32 own, mask live) 
 DEVICE void match_edges_lanes(const TopologyParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Corners v = load_corners(p->tri, lanes), slots = load_corners(p->topology, lanes);
-  store_corners(p->topology, lanes, facing_vertex(p, slots.a, v.a, lanes.live), facing_vertex(p, slots.b, v.b, lanes.live),
-                facing_vertex(p, slots.c, v.c, lanes.live));
+  store_corners(p->topology, lanes, facing_vertex(p, slots.a, v.a, lanes.live),
+                facing_vertex(p, slots.b, v.b, lanes.live), facing_vertex(p, slots.c, v.c, lanes.live));
 }
 
 LANE_KERNEL(insert_edges, TopologyParams, insert_edges_lanes)

@@ -29,7 +29,8 @@ DEVICE real gain_from_advancing(const EdgeGradientParams* p, Lanes own, Lanes ot
 // How far, in pixels along one axis, the line where two surfaces meet moves as the first gets deeper.
 DEVICE real intersection_motion(Viewport viewport, Areas first, Areas second, bool vertical) {
   const Linear a = depth_with_slopes(first), b = depth_with_slopes(second);
-  const real per_column = (a.per_x - b.per_x) * viewport.x_per_column, per_row = (a.per_y - b.per_y) * viewport.y_per_row;
+  const real per_column = (a.per_x - b.per_x) * viewport.x_per_column,
+             per_row = (a.per_y - b.per_y) * viewport.y_per_row;
   // Between surfaces that are parallel but for rounding, the border is noise and so would its motion be.
   const real4 slopes = make4(a.per_x * viewport.x_per_column, a.per_y * viewport.y_per_row, 0x1p-20f, 0.0f);
   const real parting = per_column * per_column + per_row * per_row;
@@ -55,8 +56,10 @@ DEVICE void edge_gradients_lanes(const EdgeGradientParams* p, Lanes lanes, Sums*
     // If the other surface goes on behind this pixel, the border is this triangle's edge, or else where they meet.
     const mask hides_other = border && (!other_face.live || contains_centre(other_here));
     if (!any_lane(hides_other)) continue;
-    const mask intersects = hides_other && other_face.live && contains_centre(areas_at(pixel_centre(viewport, other), pos));
-    const real gain = (float)direction_of(neighbour) * gain_from_advancing(p, only(lanes, hides_other), only(other, hides_other));
+    const mask intersects =
+        hides_other && other_face.live && contains_centre(areas_at(pixel_centre(viewport, other), pos));
+    const real gain =
+        (float)direction_of(neighbour) * gain_from_advancing(p, only(lanes, hides_other), only(other, hides_other));
     const real from_edge = where(hides_other && !intersects, gain, 0.0f);
     if (is_vertical(neighbour)) {
       per_row = per_row + from_edge;
@@ -64,15 +67,20 @@ DEVICE void edge_gradients_lanes(const EdgeGradientParams* p, Lanes lanes, Sums*
       per_column = per_column + from_edge;
     }
     if (any_lane(intersects)) {
-      per_depth = per_depth + where(intersects, gain * intersection_motion(viewport, here, other_here, is_vertical(neighbour)), 0.0f);
+      per_depth =
+          per_depth +
+          where(intersects, gain * intersection_motion(viewport, here, other_here, is_vertical(neighbour)), 0.0f);
     }
   }
 
-  face.live = face.live && nonzero4(make4(per_column, per_row, per_depth, 0.0f)) && is_finite(depth_terms(here).inverse_determinant);
+  face.live = face.live && nonzero4(make4(per_column, per_row, per_depth, 0.0f)) &&
+              is_finite(depth_terms(here).inverse_determinant);
   if (!any_lane(face.live)) return;
   const CornerValues none = {zero4(), zero4(), zero4()};
-  const CornerValues sliding = plus_surface_motion(none, here, per_column * viewport.columns_per_x, per_row * viewport.rows_per_y, 0.0f);
-  add_to_corners(sums, p->grad_pos, image_offset(p->mesh, lanes.image, 4), 4, 4, face, plus_depth_gradient(sliding, here, per_depth));
+  const CornerValues sliding =
+      plus_surface_motion(none, here, per_column * viewport.columns_per_x, per_row * viewport.rows_per_y, 0.0f);
+  add_to_corners(sums, p->grad_pos, image_offset(p->mesh, lanes.image, 4), 4, 4, face,
+                 plus_depth_gradient(sliding, here, per_depth));
 }
 
 LANE_KERNEL(edge_gradients, EdgeGradientParams, edge_gradients_lanes)

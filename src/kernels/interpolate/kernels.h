@@ -37,7 +37,8 @@ DEVICE void interpolate_lanes(const InterpolateParams* p, Lanes lanes, Sums* sum
   for (int first = 0; first < p->channels; first += 4) {
     const int count = group_size(p->channels, first);
     const CornerValues at = fetch_attributes(p, lanes.image, first, blend.face);
-    const real4 value = add_scaled4(add_scaled4(scale4(at.c, blend.weights.z), at.b, blend.weights.y), at.a, blend.weights.x);
+    const real4 value =
+        add_scaled4(add_scaled4(scale4(at.c, blend.weights.z), at.b, blend.weights.y), at.a, blend.weights.x);
     store4(p->value + first, p->channels, count, lanes, value);
     if (!p->derivatives) continue;
     const real4 along_u = sub4(at.a, at.c), along_v = sub4(at.b, at.c);
@@ -67,7 +68,8 @@ DEVICE void interpolate_backward_lanes(const InterpolateParams* p, Lanes lanes, 
     if (p->grad_attr) {
       const real4 along_u = add_scaled4(scale4(dx, blend.slopes.x), dy, blend.slopes.y);
       const real4 along_v = add_scaled4(scale4(dx, blend.slopes.z), dy, blend.slopes.w);
-      const CornerValues terms = {add_scaled4(along_u, grad, blend.weights.x), add_scaled4(along_v, grad, blend.weights.y),
+      const CornerValues terms = {add_scaled4(along_u, grad, blend.weights.x),
+                                  add_scaled4(along_v, grad, blend.weights.y),
                                   sub4(scale4(grad, blend.weights.z), add4(along_u, along_v))};
       add_to_corners(sums, p->grad_attr, image_offset(p->mesh, lanes.image, p->channels) + first, p->channels, count,
                      blend.face, terms);
@@ -78,7 +80,8 @@ DEVICE void interpolate_backward_lanes(const InterpolateParams* p, Lanes lanes, 
       const real4 to_weights = p->packed ? make4(dot4(grad, along_u), dot4(grad, along_v), 0.0f, 0.0f)
                                          : make4(dot4(grad, at.a), dot4(grad, at.b), dot4(grad, at.c), 0.0f);
       grad_weights = add4(grad_weights, to_weights);
-      grad_slopes = add4(grad_slopes, make4(dot4(dx, along_u), dot4(dy, along_u), dot4(dx, along_v), dot4(dy, along_v)));
+      grad_slopes =
+          add4(grad_slopes, make4(dot4(dx, along_u), dot4(dy, along_u), dot4(dx, along_v), dot4(dy, along_v)));
     }
   }
   if (p->grad_weights && p->packed) store4(p->grad_weights, 4, 4, lanes, grad_weights);

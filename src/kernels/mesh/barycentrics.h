@@ -129,12 +129,12 @@ DEVICE AreaGradients through_barycentrics(Areas areas, real inverse_total, Linea
 
 // The gradient of one vertex, from the areas opposite the next and the previous one.
 DEVICE real4 through_two_areas(Point centre, real4 next, real4 previous, Linear at_next, Linear at_previous) {
-  const real x = at_previous.value * next.y - at_next.value * previous.y - at_previous.per_y * next.w +
-                 at_next.per_y * previous.w;
-  const real y = at_next.value * previous.x - at_previous.value * next.x + at_previous.per_x * next.w -
-                 at_next.per_x * previous.w;
-  const real w = at_next.per_x * previous.y - at_previous.per_x * next.y + at_previous.per_y * next.x -
-                 at_next.per_y * previous.x;
+  const real x =
+      at_previous.value * next.y - at_next.value * previous.y - at_previous.per_y * next.w + at_next.per_y * previous.w;
+  const real y =
+      at_next.value * previous.x - at_previous.value * next.x + at_previous.per_x * next.w - at_next.per_x * previous.w;
+  const real w =
+      at_next.per_x * previous.y - at_previous.per_x * next.y + at_previous.per_y * next.x - at_next.per_y * previous.x;
   return make4(x, y, 0.0f, w - centre.x * x - centre.y * y);
 }
 

@@ -31,9 +31,8 @@ template <int distance>
 DEVICE real4 summed_runs(real4 in, unsigned joined) {
   if constexpr (distance < LANES) {
     const mask m = from_lane_bits(joined);
-    const auto step = [&](real a) __attribute__((always_inline)) {
-      return where(m, a + from_earlier_lane<distance>(a), a);
-    };
+    const auto step = [&](real a)
+                          __attribute__((always_inline)) { return where(m, a + from_earlier_lane<distance>(a), a); };
     return summed_runs<2 * distance>({step(in.x), step(in.y), step(in.z), step(in.w)}, joined & joined << distance);
   }
   return in;

@@ -5,7 +5,14 @@
 #include <utility>
 
 #if defined(__x86_64__)
+// GCC 12 warns about its own placeholder vectors.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
@@ -94,9 +101,9 @@ DEVICE mask operator!=(mask a, mask b) { return mask(_kxor_mask16(a.v, b.v)); }
 DEVICE mask operator!(mask a) { return mask(_knot_mask16(a.v)); }
 DEVICE real where(mask m, real a, real b) { return real(_mm512_mask_blend_ps(m.v, b.v, a.v)); }
 DEVICE i32 where(mask m, i32 a, i32 b) { return i32((Ints)_mm512_mask_blend_epi32(m.v, (__m512i)b.v, (__m512i)a.v)); }
-#define COMPARISON(op, for_reals, for_ints)                                                            \
-  DEVICE mask operator op(real a, real b) { return mask(_mm512_cmp_ps_mask(a.v, b.v, for_reals)); }    \
-  DEVICE mask operator op(i32 a, i32 b) {                                                              \
+#define COMPARISON(op, for_reals, for_ints)                                                           \
+  DEVICE mask operator op(real a, real b) { return mask(_mm512_cmp_ps_mask(a.v, b.v, for_reals)); }   \
+  DEVICE mask operator op(i32 a, i32 b) {                                                             \
     return mask(static_cast<__mmask16>(_mm512_cmp_epi32_mask((__m512i)a.v, (__m512i)b.v, for_ints))); \
   }
 
@@ -130,7 +137,7 @@ DEVICE real where(mask m, real a, real b) {
 #endif
 }
 DEVICE i32 where(mask m, i32 a, i32 b) { return i32((Ints)where(m, real((Floats)a.v), real((Floats)b.v)).v); }
-#define COMPARISON(op, for_reals, for_ints)                             \
+#define COMPARISON(op, for_reals, for_ints)                            \
   DEVICE mask operator op(real a, real b) { return mask(a.v op b.v); } \
   DEVICE mask operator op(i32 a, i32 b) { return mask(a.v op b.v); }
 

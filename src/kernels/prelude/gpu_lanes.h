@@ -104,7 +104,8 @@ DEVICE Lanes first_lanes(Grid grid) {
   const u32 band = group_index() / across;
   const u32 down = (grid.height + group_height - 1) / group_height;
   const u32 image = band / down;
-  return lanes_at(grid, image, (band - image * down) * group_height + thread_index() / GROUP_WIDTH * grid.rows_per_thread,
+  return lanes_at(grid, image,
+                  (band - image * down) * group_height + thread_index() / GROUP_WIDTH * grid.rows_per_thread,
                   (group_index() - band * across) * GROUP_WIDTH + thread_index() % GROUP_WIDTH);
 }
 
@@ -112,15 +113,15 @@ DEVICE Lanes first_lanes(Grid grid) {
 #include "kernels/prelude/gpu_sums.h"
 
 // An entry point that runs `body` on every element of the grid.
-#define LANE_KERNEL(name, Params, body)                                             \
-  ENTRY_POINT(name, Params) {                                                       \
-    TAKE_PARAMS(Params, p);                                                         \
-    const Lanes first = first_lanes(p->grid);                                       \
-    Sums sums = empty_sums(p->grid.sum_pass);                                       \
-    _Pragma("unroll 1") for (int step = 0; step < p->grid.rows_per_thread; ++step) { \
+#define LANE_KERNEL(name, Params, body)                                                   \
+  ENTRY_POINT(name, Params) {                                                             \
+    TAKE_PARAMS(Params, p);                                                               \
+    const Lanes first = first_lanes(p->grid);                                             \
+    Sums sums = empty_sums(p->grid.sum_pass);                                             \
+    _Pragma("unroll 1") for (int step = 0; step < p->grid.rows_per_thread; ++step) {      \
       const Lanes lanes = lanes_at(p->grid, first.image, first.row + step, first.column); \
-      if (!lanes.live) break;                                                       \
-      body(p, lanes, &sums);                                                        \
-    }                                                                               \
-    flush_sums(&sums);                                                              \
+      if (!lanes.live) break;                                                             \
+      body(p, lanes, &sums);                                                              \
+    }                                                                                     \
+    flush_sums(&sums);                                                                    \
   }

@@ -20,28 +20,27 @@ typedef struct {
   u64 words[64];
 } ParamBytes;
 
-#define BUFFERS(each)                                                                                             \
+#define BUFFERS(each)                                                                                                 \
   each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) \
       each(14) each(15)
 #define DECLARE_BUFFER(index) , GLOBAL void* buffer##index
 #define RESTORE_BUFFER(index) \
   if (index * sizeof(GLOBAL void*) < pointer_bytes) taken.buffers[index] = buffer##index;
 
-#define ENTRY_POINT(name, Params)                                         \
-  __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name( \
-      ParamBytes bytes BUFFERS(DECLARE_BUFFER))
+#define ENTRY_POINT(name, Params) \
+  __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(ParamBytes bytes BUFFERS(DECLARE_BUFFER))
 #define ENTRY_POINT_WITH_GROUPS(name, Params, groups) ENTRY_POINT(name, Params)
-#define TAKE_PARAMS(Params, p)                                                              \
-  union {                                                                                   \
-    Params params;                                                                          \
-    u64 words[sizeof(Params) / sizeof(u64)];                                                \
-    GLOBAL void* buffers[16];                                                               \
-  } taken;                                                                                  \
-  _Pragma("unroll") for (u32 word = 0; word < sizeof(Params) / sizeof(u64); ++word) {       \
-    taken.words[word] = bytes.words[word];                                                  \
-  }                                                                                         \
+#define TAKE_PARAMS(Params, p)                                                               \
+  union {                                                                                    \
+    Params params;                                                                           \
+    u64 words[sizeof(Params) / sizeof(u64)];                                                 \
+    GLOBAL void* buffers[16];                                                                \
+  } taken;                                                                                   \
+  _Pragma("unroll") for (u32 word = 0; word < sizeof(Params) / sizeof(u64); ++word) {        \
+    taken.words[word] = bytes.words[word];                                                   \
+  }                                                                                          \
   const size_t pointer_bytes = (const char*)&taken.params.grid - (const char*)&taken.params; \
-  BUFFERS(RESTORE_BUFFER)                                                                   \
+  BUFFERS(RESTORE_BUFFER)                                                                    \
   const Params* p = &taken.params
 
 #define read_only(at) (*(at))

@@ -72,7 +72,8 @@ DEVICE void draw_small(const Grid& grid, const Prepared& t, mask live, CpuTile& 
   const int origin = tile.top * cpu_tile_side + tile.left;
   for (Walk walk = walk_over(t.box, t.coverage); any_lane(live); live = live && walk.row <= t.box.bottom) {
     const mask covered = live && covers(walk.coverage);
-    const real depth = depth_at(t.plane, subpixel_centre(walk.column, grid.width), subpixel_centre(walk.row, grid.height));
+    const real depth =
+        depth_at(t.plane, subpixel_centre(walk.column, grid.width), subpixel_centre(walk.row, grid.height));
     store_packed(pixels + count, (walk.row << cpu_tile_shift) + walk.column - origin, covered);
     store_packed(depths + count, to_bits(depth), covered);
     store_packed(ranks + count, t.rank, covered);
@@ -94,7 +95,8 @@ DEVICE Prepared broadcast(const Prepared& all, int lane) {
   constexpr int fields = sizeof(Prepared) / sizeof(real);
   _Pragma("GCC unroll 32") for (int field = 0; field < fields; ++field) {
     int value;
-    __builtin_memcpy(&value, reinterpret_cast<const char*>(&all) + field * sizeof(real) + lane * sizeof value, sizeof value);
+    __builtin_memcpy(&value, reinterpret_cast<const char*>(&all) + field * sizeof(real) + lane * sizeof value,
+                     sizeof value);
     const i32 lanes = value;
     __builtin_memcpy(reinterpret_cast<char*>(&one) + field * sizeof(real), &lanes, sizeof lanes);
   }
@@ -151,8 +153,8 @@ OUT_OF_LINE void draw_prepared(const Grid& grid, const Prepared& prepared, unsig
 
 void draw_entries(const RasterParams& params, const int* entries, int count, const float* pieces, CpuTile& tile) {
   const RasterParams* p = &params;
-  const Box tile_box = overlap(image_box(p->grid), make_box(tile.left, tile.top, tile.left + cpu_tile_side - 1,
-                                                            tile.top + cpu_tile_side - 1));
+  const Box tile_box = overlap(
+      image_box(p->grid), make_box(tile.left, tile.top, tile.left + cpu_tile_side - 1, tile.top + cpu_tile_side - 1));
   for (int first = 0; first < count; first += LANES) {
     const mask live = lane_numbers() < count - first;
     i32 triangle = load_ints(entries + first);
@@ -176,11 +178,13 @@ void draw_entries(const RasterParams& params, const int* entries, int count, con
 
 void resolve_tile(const RasterParams& params, const CpuTile& tile, bool streaming) {
   const RasterParams own = params;
-  const int rows = min(cpu_tile_side, own.grid.height - tile.top), columns = min(cpu_tile_side, own.grid.width - tile.left);
+  const int rows = min(cpu_tile_side, own.grid.height - tile.top),
+            columns = min(cpu_tile_side, own.grid.width - tile.left);
   const auto each_vector = [&](auto&& visit) __attribute__((always_inline)) {
     for (int row = 0; row < rows; ++row) {
       for (int column = 0; column < columns; column += LANES) {
-        visit(lanes_at(own.grid, tile.image, tile.top + row, tile.left + column, streaming), row * cpu_tile_side + column);
+        visit(lanes_at(own.grid, tile.image, tile.top + row, tile.left + column, streaming),
+              row * cpu_tile_side + column);
       }
     }
   };

@@ -17,7 +17,8 @@ DEVICE GLOBAL float* image_pieces(const RasterParams* p, int image) {
 }
 
 DEVICE GLOBAL int* cell_entries(const RasterParams* p, int image, BinLevel level, int cell) {
-  return p->scratch + p->bins.entries + image * p->bins.entries_per_image + level.first_entry + (i64)cell * level.capacity;
+  return p->scratch + p->bins.entries + image * p->bins.entries_per_image + level.first_entry +
+         (i64)cell * level.capacity;
 }
 
 DEVICE int cell_shift(int level) { return GPU_TILE_SHIFT + LEVEL_SHIFT * level; }

@@ -17,7 +17,8 @@ DEVICE void draw_directly(const RasterParams* p, int image, int triangle, Screen
   const DepthPlane plane = depth_plane(screen);
   for (; walk.row <= walk.box.bottom; walk = stepped(walk)) {
     if (!covers(walk.coverage)) continue;
-    const real depth = depth_at(plane, subpixel_centre(walk.column, p->grid.width), subpixel_centre(walk.row, p->grid.height));
+    const real depth =
+        depth_at(plane, subpixel_centre(walk.column, p->grid.width), subpixel_centre(walk.row, p->grid.height));
     const i64 pixel = image * p->grid.elements + (walk.row * p->grid.width + walk.column);
     if (p->behind && !(depth > depth_floor(p->rules, p->behind[pixel]))) continue;
     const u64 key = (u64)(u32)nearness(to_bits(depth)) << 32 | (u32)(triangle ^ p->rules.tie_flip);
@@ -47,7 +48,8 @@ DEVICE void bin_clipped(const RasterParams* p, int image, int triangle, CornerVa
   for (int piece = 0; piece < piece_count(&polygon); ++piece) {
     const Box box = bounds(snapped_triangle(p->grid, polygon_piece(p, &polygon, piece)), image_box(p->grid));
     if (!has_pixels(box)) continue;
-    all = make_box(min(all.left, box.left), min(all.top, box.top), max(all.right, box.right), max(all.bottom, box.bottom));
+    all = make_box(min(all.left, box.left), min(all.top, box.top), max(all.right, box.right),
+                   max(all.bottom, box.bottom));
   }
   add_to_bins(p, image, triangle, all);
 }

@@ -24,7 +24,8 @@ DEVICE ScreenPoint where_point(mask m, ScreenPoint a, ScreenPoint b) {
 }
 
 DEVICE real to_subpixels(real coordinate, float pixels_per_unit) {
-  return flushed(clamped(coordinate * (pixels_per_unit * (float)SUBPIXELS), -(float)GUARD_BAND, (float)GUARD_BAND), 0x1p-8f);
+  return flushed(clamped(coordinate * (pixels_per_unit * (float)SUBPIXELS), -(float)GUARD_BAND, (float)GUARD_BAND),
+                 0x1p-8f);
 }
 
 DEVICE ScreenPoint projected(const RasterParams* p, real4 v) {
@@ -89,10 +90,10 @@ DEVICE i32 box_area(Box box) { return (box.right - box.left + 1) * (box.bottom -
 
 // The pixels of `within` whose centres lie in the triangle's bounds.
 DEVICE Box bounds(GridTriangle t, Box within) {
-  return overlap(within, make_box((min(t.a.x, min(t.b.x, t.c.x)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
-                                  (min(t.a.y, min(t.b.y, t.c.y)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
-                                  max(t.a.x, max(t.b.x, t.c.x)) >> SUBPIXEL_BITS,
-                                  max(t.a.y, max(t.b.y, t.c.y)) >> SUBPIXEL_BITS));
+  return overlap(
+      within, make_box((min(t.a.x, min(t.b.x, t.c.x)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
+                       (min(t.a.y, min(t.b.y, t.c.y)) + (SUBPIXELS - 1)) >> SUBPIXEL_BITS,
+                       max(t.a.x, max(t.b.x, t.c.x)) >> SUBPIXEL_BITS, max(t.a.y, max(t.b.y, t.c.y)) >> SUBPIXEL_BITS));
 }
 
 // a * b + c * d + plus, exact up to about 2^30 and held there beyond. The sum can need 47 bits, but where a float
@@ -129,15 +130,16 @@ DEVICE Edge edge_at(Rules rules, GridPoint from, GridPoint to, mask reversed, i3
   edge.per_row = where(reversed, from.x - to.x, to.x - from.x);
   const i32 column = (from.x + SUBPIXELS / 2) >> SUBPIXEL_BITS, row = (from.y + SUBPIXELS / 2) >> SUBPIXEL_BITS;
   const i32 bias = where(owns_edge(edge.per_column, edge.per_row), 0, rules.closed_edges - 1);
-  const i32 near_vertex = wrapping_dot(edge.per_column, column * SUBPIXELS - from.x, edge.per_row,
-                                       row * SUBPIXELS - from.y, bias);
+  const i32 near_vertex =
+      wrapping_dot(edge.per_column, column * SUBPIXELS - from.x, edge.per_row, row * SUBPIXELS - from.y, bias);
   edge.value = saturating_dot(edge.per_column, left - column, edge.per_row, top - row, near_vertex >> SUBPIXEL_BITS);
   return edge;
 }
 
 // Good for the BLOCK_SIDE columns and rows from (left, top).
 DEVICE Coverage coverage_at(Rules rules, GridTriangle t, i32 area, i32 left, i32 top) {
-  const Coverage coverage = {edge_at(rules, t.a, t.b, area < 0, left, top), edge_at(rules, t.b, t.c, area < 0, left, top),
+  const Coverage coverage = {edge_at(rules, t.a, t.b, area < 0, left, top),
+                             edge_at(rules, t.b, t.c, area < 0, left, top),
                              edge_at(rules, t.c, t.a, area < 0, left, top)};
   return coverage;
 }

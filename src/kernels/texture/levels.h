@@ -13,7 +13,8 @@ DEVICE real log2_of(real x) {
   const real near_one = from_bits(to_bits(x) - exponent * (1 << 23));
   const real t = (near_one - 1.0f) / (near_one + 1.0f), t2 = t * t;
   const real series = mad(mad(mad(mad(1.0f / 9, t2, 1.0f / 7), t2, 1.0f / 5), t2, 1.0f / 3), t2, 1.0f);
-  return where(x < 0x1p-126f, -REAL_INFINITY, where(is_finite(x), mad(2 * LOG2_OF_E * t, series, to_real(exponent)), x));
+  return where(x < 0x1p-126f, -REAL_INFINITY,
+               where(is_finite(x), mad(2 * LOG2_OF_E * t, series, to_real(exponent)), x));
 }
 
 // The ellipse that a pixel covers, in texels of level 0.
@@ -34,7 +35,8 @@ DEVICE Footprint footprint_of(real4 axes) {
   footprint.axes = axes;
   footprint.half_difference = 0.5f * (along_x - along_y);
   footprint.product = axes.x * axes.y + axes.z * axes.w;
-  footprint.radius = sqrt(footprint.half_difference * footprint.half_difference + footprint.product * footprint.product);
+  footprint.radius =
+      sqrt(footprint.half_difference * footprint.half_difference + footprint.product * footprint.product);
   footprint.major_squared = 0.5f * (along_x + along_y) + footprint.radius;
   return footprint;
 }
@@ -46,9 +48,10 @@ DEVICE real footprint_level(Footprint footprint) { return 0.5f * log2_of(footpri
 DEVICE real4 through_footprint(Footprint f, real grad_level) {
   const real scale = 0.5f * LOG2_OF_E / f.major_squared;
   const real stretch = f.half_difference / f.radius, shear = f.product / f.radius;
-  const real4 slope = scale4(make4(f.axes.x * (1.0f + stretch) + f.axes.y * shear, f.axes.y * (1.0f - stretch) + f.axes.x * shear,
-                                   f.axes.z * (1.0f + stretch) + f.axes.w * shear, f.axes.w * (1.0f - stretch) + f.axes.z * shear),
-                             scale);
+  const real4 slope =
+      scale4(make4(f.axes.x * (1.0f + stretch) + f.axes.y * shear, f.axes.y * (1.0f - stretch) + f.axes.x * shear,
+                   f.axes.z * (1.0f + stretch) + f.axes.w * shear, f.axes.w * (1.0f - stretch) + f.axes.z * shear),
+             scale);
   return where4(is_finite(slope.x + slope.y + slope.z + slope.w), scale4(slope, grad_level), zero4());
 }
 

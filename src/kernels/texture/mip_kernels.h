@@ -11,8 +11,9 @@ DEVICE int mip_taps(int fine_side, int coarse_side) { return (fine_side + coarse
 
 // The share of the coarse texel's length that its tap covers.
 DEVICE real mip_weight(i32 coarse, i32 tap, int fine_side, int coarse_side) {
-  const i32 length = fine_side % coarse_side == 0 ? coarse_side
-                     : where(tap == 0, coarse_side - coarse, where(tap == 1, coarse_side, coarse + 1));
+  const i32 length = fine_side % coarse_side == 0
+                         ? coarse_side
+                         : where(tap == 0, coarse_side - coarse, where(tap == 1, coarse_side, coarse + 1));
   return to_real(length) / (float)fine_side;
 }
 

@@ -31,8 +31,9 @@ DEVICE void project_on_cube(const TextureParams* p, Lanes lanes, Lookup* at) {
   const real4 dy = to_face(at->spot.face, make4(xy.y, xy.w, z.y, 0.0f));
   at->major_per_column = dx.z;
   at->major_per_row = dy.z;
-  at->derivatives = scale4(make4(dx.x - 2.0f * u * dx.z, dy.x - 2.0f * u * dy.z, dx.y - 2.0f * v * dx.z, dy.y - 2.0f * v * dy.z),
-                           at->half_inverse);
+  at->derivatives =
+      scale4(make4(dx.x - 2.0f * u * dx.z, dy.x - 2.0f * u * dy.z, dx.y - 2.0f * v * dx.z, dy.y - 2.0f * v * dy.z),
+             at->half_inverse);
 }
 
 DEVICE Footprint lookup_footprint(const TextureParams* p, const Lookup* at) {
@@ -79,11 +80,15 @@ DEVICE int first_level(const Lookup* at) { return least_of_lanes(where(at->live,
 
 DEVICE i32 coarsest_level(const Lookup* at) { return at->finer + where(at->coarser_share > 0.0f, 1, 0); }
 
-DEVICE mask reads_level(const Lookup* at, int index) { return at->live && at->finer <= index && coarsest_level(at) >= index; }
+DEVICE mask reads_level(const Lookup* at, int index) {
+  return at->live && at->finer <= index && coarsest_level(at) >= index;
+}
 
 DEVICE bool has_levels_from(const Lookup* at, int index) { return any_lane(at->live && coarsest_level(at) >= index); }
 
-DEVICE int boundary_of(const TextureParams* p, bool cube) { return cube ? (int)BOUNDARY_CUBE : min(p->boundary, (int)BOUNDARY_ZERO); }
+DEVICE int boundary_of(const TextureParams* p, bool cube) {
+  return cube ? (int)BOUNDARY_CUBE : min(p->boundary, (int)BOUNDARY_ZERO);
+}
 
 DEVICE real4 sample_channels(const TextureParams* p, const Lookup* at, int image, int first, int count, bool cube) {
   if (p->filter == FILTER_NEAREST) {
@@ -116,8 +121,8 @@ typedef struct {
   real u, v, level;
 } LookupGradient;
 
-DEVICE void level_backward(const TextureParams* p, const Lookup* at, Lanes lanes, int index, int first, real4 grad, bool cube,
-                           Sums* sums, LookupGradient* out) {
+DEVICE void level_backward(const TextureParams* p, const Lookup* at, Lanes lanes, int index, int first, real4 grad,
+                           bool cube, Sums* sums, LookupGradient* out) {
   const mask live = reads_level(at, index) && nonzero4(grad), is_finer = at->finer == index;
   if (!any_lane(live)) return;
   const int count = group_size(p->channels, first);
@@ -143,7 +148,8 @@ DEVICE void level_backward(const TextureParams* p, const Lookup* at, Lanes lanes
 }
 
 // `slopes` is the gradient of the lookup's derivatives on the face.
-DEVICE void store_cube_gradients(const TextureParams* p, const Lookup* at, Lanes lanes, LookupGradient grad, real4 slopes) {
+DEVICE void store_cube_gradients(const TextureParams* p, const Lookup* at, Lanes lanes, LookupGradient grad,
+                                 real4 slopes) {
   const real u = at->spot.u - 0.5f, v = at->spot.v - 0.5f, scale = at->half_inverse;
   // The derivatives on the face also depend on where the direction meets it, and on its length.
   const real dx_major = finite_or_zero(at->major_per_column), dy_major = finite_or_zero(at->major_per_row);

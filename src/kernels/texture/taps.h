@@ -64,8 +64,8 @@ DEVICE Tap tap_at(i32 face, i32 column, i32 row, int width, int height, int boun
 }
 
 DEVICE Tap nearest_tap(Spot spot, int width, int height, int boundary, mask live) {
-  return tap_at(spot.face, nearest_texel(spot.u, width, boundary), nearest_texel(spot.v, height, boundary), width, height,
-                boundary, live);
+  return tap_at(spot.face, nearest_texel(spot.u, width, boundary), nearest_texel(spot.v, height, boundary), width,
+                height, boundary, live);
 }
 
 // Taps are numbered along u first.
@@ -80,8 +80,8 @@ DEVICE Taps bilinear_taps(Spot spot, int width, int height, int boundary, mask l
   taps.v = axis_taps(spot.v, height, boundary);
   UNROLL
   for (int index = 0; index < 4; ++index) {
-    taps.tap[index] = tap_at(spot.face, index & 1 ? taps.u.high : taps.u.low, index & 2 ? taps.v.high : taps.v.low, width,
-                             height, boundary, live);
+    taps.tap[index] = tap_at(spot.face, index & 1 ? taps.u.high : taps.u.low, index & 2 ? taps.v.high : taps.v.low,
+                             width, height, boundary, live);
   }
   return taps;
 }
@@ -122,7 +122,8 @@ DEVICE void tap_weights(const Taps* taps, real* weight) {
 DEVICE real4 mixed(real4 a, real4 b, real share) { return add_scaled4(a, sub4(b, a), share); }
 
 DEVICE real4 bilinear(const Taps* taps, const real4* texel) {
-  return mixed(mixed(texel[0], texel[1], taps->u.fraction), mixed(texel[2], texel[3], taps->u.fraction), taps->v.fraction);
+  return mixed(mixed(texel[0], texel[1], taps->u.fraction), mixed(texel[2], texel[3], taps->u.fraction),
+               taps->v.fraction);
 }
 
 DEVICE real4 bilinear_per_u(const Taps* taps, const real4* texel) {

@@ -1,0 +1,46 @@
+"""A differentiable rasterizer for NumPy arrays and PyTorch tensors, on NVIDIA, AMD, OpenCL or the CPU."""
+
+import importlib
+from types import ModuleType
+
+from anyrast import backends
+from anyrast._core import ArgumentError, BackendError, release_cached_memory, set_threads, threads
+from anyrast.ops.antialias import antialias, antialias_backward, topology
+from anyrast.ops.edge_gradients import edge_gradients, edge_gradients_backward
+from anyrast.ops.interpolate import Interpolated, interpolate, interpolate_backward
+from anyrast.ops.rasterize import Fragments, rasterize, rasterize_backward, validate
+from anyrast.ops.texture import Mips, build_mips, texture, texture_backward
+
+__version__ = "0.1.0"
+__all__ = [
+    "ArgumentError",
+    "BackendError",
+    "Fragments",
+    "Interpolated",
+    "Mips",
+    "antialias",
+    "antialias_backward",
+    "backends",
+    "build_mips",
+    "edge_gradients",
+    "edge_gradients_backward",
+    "interpolate",
+    "interpolate_backward",
+    "rasterize",
+    "rasterize_backward",
+    "release_cached_memory",
+    "set_threads",
+    "texture",
+    "texture_backward",
+    "threads",
+    "topology",
+    "validate",
+]
+
+_LOADED_ON_USE = {"bake", "blocks", "camera", "circles", "compat", "files", "mesh", "rendering"}
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _LOADED_ON_USE:
+        return importlib.import_module(f"anyrast.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,32 @@
+"""The operations on PyTorch tensors. Small scenes are bound by the time spent here, so each call does little."""
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from anyrast._operation import Array, Dialect, Operation
+from anyrast._torch.autograd import apply_function
+from anyrast._torch.routes import as_tensors, tensor_route
+
+# PyTorch has custom operators that `torch.compile` can trace from 2.4.
+is_compiling = torch.compiler.is_compiling if hasattr(torch.library, "custom_op") else lambda: False
+
+
+def run_tensors(
+    operation: Operation, dialect: Dialect, backend: str, arrays: tuple[Array, ...], options: tuple[float, ...]
+) -> tuple[Array, ...]:
+    tracked = False
+    for array in arrays:
+        if isinstance(array, Tensor):
+            tracked = tracked or array.requires_grad
+        elif array is not None:
+            return run_tensors(operation, dialect, backend, as_tensors(operation, arrays), options)
+    if is_compiling():
+        from anyrast._torch.compiled import run_compiled
+
+        return run_compiled(operation, dialect, backend, arrays, options)
+    route = tensor_route(dialect, backend, arrays[0])
+    # Forward-mode tangents go the same way, to be refused rather than dropped.
+    if operation.backward and ((tracked and torch.is_grad_enabled()) or forward_ad._current_level >= 0):
+        return apply_function(operation)(operation, route, options, *arrays)
+    return operation.forward(route, *arrays, *options)

@@ -1,0 +1,65 @@
+"""The operations as `autograd.Function`s, for eager calls."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from anyrast import _core
+from anyrast._operation import Operation
+
+Tensors = tuple[Tensor | None, ...]
+
+
+def as_bits(flags: Sequence[bool]) -> int:
+    bits = 0
+    for flag in reversed(flags):
+        bits = 2 * bits + flag
+    return bits
+
+
+class FirstOrderOnly(torch.autograd.Function):
+    """Ties gradients to all that they depend on, so that differentiating them raises rather than giving zero."""
+
+    @staticmethod
+    def forward(ctx: Any, name: str, gradients: Tensors, *sources: Tensor | None) -> Tensors:
+        ctx.name = name
+        return tuple(None if gradient is None else gradient.clone() for gradient in gradients)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensors:
+        raise RuntimeError(f"{ctx.name}: second-order gradients are not supported")
+
+
+def _forward(
+    ctx: Any, operation: Operation, route: _core.Route, options: tuple[float, ...], *arrays: Tensor
+) -> Tensors:
+    outputs = operation.forward(route, *arrays, *options)
+    ctx.call = operation, route, options
+    ctx.save_for_backward(*arrays[operation.kept_inputs], *outputs[operation.kept_outputs])
+    ctx.set_materialize_grads(False)
+    return outputs
+
+
+def _backward(ctx: Any, *gradients: Tensor | None) -> Tensors:
+    operation, route, options = ctx.call
+    gradients = gradients[operation.differentiable_outputs]
+    if gradients[0] is None and all(gradient is None for gradient in gradients):
+        return (None,) * len(ctx.needs_input_grad)
+    saved = ctx.saved_tensors
+    results = operation.backward(route, *saved, *gradients, *options, as_bits(ctx.needs_input_grad[3:]))
+    if torch.is_grad_enabled():
+        results = FirstOrderOnly.apply(operation.name, results, *saved, *gradients)
+    return None, None, None, *results
+
+
+@functools.cache
+def apply_function(operation: Operation) -> Callable[..., Tensors]:
+    name = operation.name.title().replace("_", "")
+    function = type(
+        name, (torch.autograd.Function,), {"forward": staticmethod(_forward), "backward": staticmethod(_backward)}
+    )
+    # `Function.apply` adds only support for torch.func, which these lack, and costs as much as a launch.
+    return super(torch.autograd.Function, function).apply  # type: ignore[arg-type, misc]

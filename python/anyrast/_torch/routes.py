@@ -1,0 +1,91 @@
+"""Where a device's tensors are processed: in place if a back end can drive it, else on the host and back."""
+
+import functools
+import logging
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from anyrast import _core, backends
+from anyrast._operation import OWN, Array, Dialect, Operation
+from anyrast._routes import INT32_RANGE, as_numpy, check_kind
+
+TYPES = {"float32": torch.float32, "int32": torch.int32, "uint8": torch.uint8}
+log = logging.getLogger("anyrast")
+
+
+def as_tensors(operation: Operation, arrays: tuple[Array, ...]) -> tuple[Tensor | None, ...]:
+    """NumPy arrays and lists join the call's tensors on their device."""
+    others = [array for index, array in enumerate(arrays) if index != operation.host_input]
+    device = next((array.device for array in others if isinstance(array, Tensor)), "cpu")
+
+    def converted(index: int, array: Array) -> Tensor | None:
+        if array is None or isinstance(array, Tensor):
+            return array
+        values = as_numpy(array, f"{operation.name}: argument {index}")
+        values = np.array(values, np.int64 if values.dtype.kind == "u" else None, order="C")
+        return torch.as_tensor(values, device="cpu" if index == operation.host_input else device)
+
+    return tuple(converted(index, array) for index, array in enumerate(arrays))
+
+
+def adopt_tensor(
+    device: torch.device, memory: torch.device, value: Tensor, wanted: str, label: str, on_host: bool
+) -> Tensor:
+    if not on_host and value.device != device:
+        raise _core.ArgumentError(f"{label} is on {value.device}, but the other tensors are on {device}")
+    if value.numel() > 0:
+        is_float = value.is_floating_point()
+        check_kind(
+            label, wanted, value.dtype, is_float, not (is_float or value.is_complex() or value.dtype == torch.bool)
+        )
+    value = value.detach().to("cpu" if on_host else memory)
+    if wanted == "int32" and value.element_size() >= 4 and value.dtype != torch.int32:
+        value = value.long().clamp(*INT32_RANGE)
+    return torch.empty(value.shape, dtype=TYPES[wanted], device=value.device).copy_(value)
+
+
+def memory_kind(device: torch.device) -> str | None:
+    """The back end whose memory this is, if any. PyTorch's ROCm builds call their devices cuda too."""
+    if device.type != "cuda":
+        return None
+    return "hip" if torch.version.hip else "cuda"
+
+
+def _route_in_place(dialect: Dialect, backend: str, device: torch.device, kind: str) -> _core.Route:
+    route = _core.Route(
+        backend, dialect.convention, functools.partial(adopt_tensor, device, device), kind, device.index
+    )
+    route.device = device
+    route.allocators = tuple(torch.empty(0, dtype=dtype, device=device).new_empty for dtype in TYPES.values())
+    route.stream = functools.partial(torch._C._cuda_getCurrentRawStream, device.index)
+    return route
+
+
+def _route_on_host(dialect: Dialect, backend: str, device: torch.device) -> _core.Route:
+    route = _core.Route(backend, dialect.convention, functools.partial(adopt_tensor, device, torch.device("cpu")))
+    if device.type == "cpu":
+        route.device, route.deliver = device, torch.from_numpy
+    else:
+        route.deliver = lambda array: torch.from_numpy(array).to(device)
+    return route
+
+
+@functools.cache
+def device_route(dialect: Dialect, backend: str, device: torch.device) -> _core.Route:
+    kind = memory_kind(device)
+    if kind is not None and backends.drives(backend, kind, device.index):
+        route, served_by = _route_in_place(dialect, backend, device, kind), kind
+    else:
+        route, served_by = _route_on_host(dialect, backend, device), backends.describe(backend)
+    route.tensor_type, route.types = Tensor, tuple(TYPES.values())
+    route.repeatable = torch.are_deterministic_algorithms_enabled
+    if dialect is not OWN:
+        log.info("anyrast stands in for %s: tensors on %s run on %s", dialect.name, device, served_by)
+    return route
+
+
+def tensor_route(dialect: Dialect, backend: str, tensor: Tensor | None) -> _core.Route:
+    """The first argument of an engine function that is given tensors on this one's device."""
+    return device_route(dialect, _core.backend_name(backend), torch.device("cpu") if tensor is None else tensor.device)

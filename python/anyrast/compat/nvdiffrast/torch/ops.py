@@ -1,0 +1,231 @@
+"""nvdiffrast's names, signatures and conventions, over anyrast's operations."""
+
+import warnings
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import torch
+from torch import Tensor
+
+from anyrast import _core
+from anyrast._operation import Array, Dialect
+from anyrast._torch import run_tensors
+from anyrast.ops.antialias import ANTIALIAS, TOPOLOGY
+from anyrast.ops.interpolate import INTERPOLATE
+from anyrast.ops.rasterize import DEPTH, DERIVATIVES, PACKED, RASTERIZE, TRIANGLE, height_and_width
+from anyrast.ops.texture import BOUNDARIES, BUILD_MIPS, FILTERS, TEXTURE, Mips, given_levels, level_limit
+
+NVDIFFRAST = Dialect(
+    "nvdiffrast",
+    top_down=False,
+    later_wins=True,
+    skip_bad_indices=True,
+    one_sided_midpoint=True,
+    barycentric_damping=1e-6,
+    crossing_damping=1e-3,
+)
+_settings = SimpleNamespace(log_level=1)
+
+
+def get_log_level() -> int:
+    return _settings.log_level
+
+
+def set_log_level(level: int) -> None:
+    _settings.log_level = level
+
+
+def _get_plugin(gl: bool = False) -> SimpleNamespace:
+    """Earlier releases compiled their kernels here, and some programs call it to get that done early."""
+    return SimpleNamespace(get_log_level=get_log_level, set_log_level=set_log_level)
+
+
+class RasterizeCudaContext:
+    """Holds no resources: the tensors of each call decide where it runs."""
+
+    def __init__(self, device: torch.device | str | int | None = None) -> None:
+        self.output_db = True
+        self.active_depth_peeler: DepthPeeler | None = None
+
+
+class RasterizeGLContext(RasterizeCudaContext):
+    def __init__(
+        self, output_db: bool = True, mode: str = "automatic", device: torch.device | str | int | None = None
+    ) -> None:
+        warnings.warn("RasterizeGLContext is deprecated: use RasterizeCudaContext", DeprecationWarning, stacklevel=2)
+        super().__init__(device)
+
+    def set_context(self) -> None:
+        """Does nothing: there is no OpenGL context."""
+
+    def release_context(self) -> None:
+        """Does nothing: there is no OpenGL context."""
+
+
+def _check_rasterize(
+    glctx: RasterizeCudaContext, pos: Tensor, tri: Tensor, ranges: Tensor | None, grad_db: bool
+) -> None:
+    assert isinstance(glctx, RasterizeCudaContext), "rasterize: glctx must be a RasterizeCudaContext"
+    assert isinstance(pos, Tensor) and isinstance(tri, Tensor), "rasterize: pos and tri must be tensors"
+    assert grad_db is True or grad_db is False, "rasterize: grad_db must be a bool"
+    if ranges is None and pos.dim() == 2:
+        raise _core.ArgumentError("rasterize: pos of shape [V, 4] needs ranges")
+
+
+def _draw(
+    pos: Tensor,
+    tri: Tensor,
+    resolution: Sequence[int],
+    ranges: Tensor | None,
+    grad_db: bool,
+    behind: Tensor | None,
+    outputs: int,
+) -> tuple[Tensor, ...]:
+    # The backward pass reads ids of its own, which are smaller than `rast` and survive edits to it.
+    if pos.requires_grad and torch.is_grad_enabled():
+        outputs += TRIANGLE
+    arrays = (pos, tri, None if ranges is None or pos.dim() == 3 else ranges, behind)
+    options = (*height_and_width(resolution), outputs, 0, 1 if grad_db else 0, 0.0)
+    return run_tensors(RASTERIZE, NVDIFFRAST, "auto", arrays, options)
+
+
+def rasterize(
+    glctx: RasterizeCudaContext,
+    pos: Tensor,
+    tri: Tensor,
+    resolution: Sequence[int],
+    ranges: Tensor | None = None,
+    grad_db: bool = True,
+) -> tuple[Tensor, Tensor]:
+    """(rast, rast_db), each [N, H, W, 4]: (u, v, z/w, triangle + 1) and the screen derivatives of u and v."""
+    _check_rasterize(glctx, pos, tri, ranges, grad_db)
+    outputs = _draw(pos, tri, resolution, ranges, grad_db, None, PACKED + DERIVATIVES)
+    return outputs[4], outputs[3]
+
+
+class DepthPeeler:
+    """A context manager whose `rasterize_next_layer` gives ever deeper surfaces."""
+
+    def __init__(
+        self,
+        glctx: RasterizeCudaContext,
+        pos: Tensor,
+        tri: Tensor,
+        resolution: Sequence[int],
+        ranges: Tensor | None = None,
+        grad_db: bool = True,
+    ) -> None:
+        _check_rasterize(glctx, pos, tri, ranges, grad_db)
+        self._context: RasterizeCudaContext | None = glctx
+        self._arguments = (pos, tri, height_and_width(resolution), ranges, grad_db)
+        self._depth: Tensor | None = None
+
+    def __enter__(self) -> "DepthPeeler":
+        if self._context is None:
+            raise RuntimeError("DepthPeeler: a peeler cannot be entered again")
+        if self._context.active_depth_peeler is not None:
+            raise RuntimeError("DepthPeeler: this context is already peeling")
+        self._context.active_depth_peeler = self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._context is not None:
+            self._context.active_depth_peeler = None
+        self._context = self._depth = None
+
+    def rasterize_next_layer(self) -> tuple[Tensor, Tensor]:
+        assert self._context is not None and self._context.active_depth_peeler is self, "DepthPeeler: use it in `with`"
+        outputs = _draw(*self._arguments, self._depth, PACKED + DERIVATIVES + DEPTH)
+        self._depth = outputs[2].detach()
+        return outputs[4], outputs[3]
+
+
+def _interpolate(attr: Tensor, rast: Tensor, tri: Tensor, rast_db: Tensor | None) -> tuple[Tensor, ...]:
+    return run_tensors(INTERPOLATE, NVDIFFRAST, "auto", (attr, tri, None, None, rast_db, rast), ())
+
+
+def interpolate(
+    attr: Tensor,
+    rast: Tensor,
+    tri: Tensor,
+    rast_db: Tensor | None = None,
+    diff_attrs: str | Sequence[int] | Array = None,
+) -> tuple[Tensor, ...]:
+    """(out, out_da): the attributes at each pixel, and the screen derivatives of those in `diff_attrs`."""
+    assert isinstance(attr, Tensor) and isinstance(rast, Tensor) and isinstance(tri, Tensor), (
+        "interpolate: needs tensors"
+    )
+    if diff_attrs is None or len(diff_attrs) == 0:
+        out = _interpolate(attr, rast, tri, None)[0]
+        return out, out.new_empty((*out.shape[:-1], 0))
+    assert isinstance(rast_db, Tensor), "interpolate: diff_attrs needs rast_db"
+    if isinstance(diff_attrs, str):
+        assert diff_attrs == "all", "interpolate: diff_attrs must be 'all' or a list of channels"
+        return _interpolate(attr, rast, tri, rast_db)
+    channels = attr.shape[-1]
+    columns = [attr[..., int(k)] if -channels <= k < channels else attr.new_zeros(attr.shape[:-1]) for k in diff_attrs]
+    return _interpolate(attr, rast, tri, None)[0], _interpolate(torch.stack(columns, -1), rast, tri, rast_db)[1]
+
+
+def _built_levels(tex: Tensor, limit: int, cube: bool) -> Tensor:
+    return run_tensors(BUILD_MIPS, NVDIFFRAST, "auto", (tex,), (limit, 1 if cube else 0))[0]
+
+
+def _limit(max_mip_level: int | None) -> int:
+    assert max_mip_level is None or max_mip_level >= 0, "texture: max_mip_level must not be negative"
+    return level_limit(max_mip_level)
+
+
+def texture_construct_mip(tex: Tensor, max_mip_level: int | None = None, cube_mode: bool = False) -> Mips:
+    assert isinstance(tex, Tensor), "texture_construct_mip: tex must be a tensor"
+    assert cube_mode is True or cube_mode is False, "texture_construct_mip: cube_mode must be a bool"
+    limit = _limit(max_mip_level)
+    return Mips(_built_levels(tex, limit, cube_mode), tuple(tex.shape), limit)
+
+
+def texture(
+    tex: Tensor,
+    uv: Tensor,
+    uv_da: Tensor | None = None,
+    mip_level_bias: Tensor | None = None,
+    mip: Mips | Sequence[Tensor] | None = None,
+    filter_mode: str = "auto",
+    boundary_mode: str = "wrap",
+    max_mip_level: int | None = None,
+) -> Tensor:
+    """[N, H, W, C]: `tex` sampled at `uv`."""
+    assert isinstance(tex, Tensor) and isinstance(uv, Tensor), "texture: tex and uv must be tensors"
+    has_level = uv_da is not None or mip_level_bias is not None
+    if filter_mode == "auto":
+        filter_mode = "linear-mipmap-linear" if has_level else "linear"
+    modes, limit = (FILTERS[filter_mode], BOUNDARIES[boundary_mode]), _limit(max_mip_level)
+    mipmapped = "mipmap" in filter_mode
+    assert has_level or not mipmapped, f"texture: {filter_mode} needs uv_da or mip_level_bias"
+    if not mipmapped or limit == 0:
+        return run_tensors(TEXTURE, NVDIFFRAST, "auto", (tex, uv, None, None, None), (*modes, 0, 0))[0]
+    if mip is None:
+        levels, through_mips = _built_levels(tex, limit, boundary_mode == "cube"), 1
+    else:
+        levels, limit, through_mips = given_levels(tex, mip)
+    arrays = (tex, uv, uv_da, mip_level_bias, levels)
+    return run_tensors(TEXTURE, NVDIFFRAST, "auto", arrays, (*modes, limit, through_mips))[0]
+
+
+def antialias_construct_topology_hash(tri: Tensor) -> Tensor:
+    assert isinstance(tri, Tensor), "antialias_construct_topology_hash: tri must be a tensor"
+    return run_tensors(TOPOLOGY, NVDIFFRAST, "auto", (tri,), ())[0]
+
+
+def antialias(
+    color: Tensor,
+    rast: Tensor,
+    pos: Tensor,
+    tri: Tensor,
+    topology_hash: Tensor | None = None,
+    pos_gradient_boost: float = 1.0,
+) -> Tensor:
+    """`color` with its silhouettes smoothed, which gives them gradients."""
+    assert isinstance(color, Tensor) and isinstance(rast, Tensor), "antialias: color and rast must be tensors"
+    assert isinstance(pos, Tensor) and isinstance(tri, Tensor), "antialias: pos and tri must be tensors"
+    arrays = (color, pos, tri, None, None, rast, topology_hash)
+    return run_tensors(ANTIALIAS, NVDIFFRAST, "auto", arrays, (float(pos_gradient_boost),))[0]

@@ -1,0 +1,53 @@
+"""Gradients for the borders between surfaces, with the image left as it is."""
+
+import numpy as np
+
+from anyrast import _core
+from anyrast._operation import Array, Layout, Operation
+from anyrast._routes import has_tensor, numpy_route, run
+from anyrast.ops.interpolate import check_fragments
+from anyrast.ops.rasterize import Fragments
+
+
+def _forward(route: _core.Route, color: Array, pos: Array, tri: Array, triangle: Array) -> tuple[Array]:
+    if tuple(color.shape[:-1]) != tuple(triangle.shape):
+        raise _core.ArgumentError(
+            f"edge_gradients: color must have shape {[*triangle.shape, 'C']}, not {list(color.shape)}".replace("'", "")
+        )
+    return (color.new_empty(color.shape).float().copy_(color) if has_tensor([color]) else color.astype(np.float32),)
+
+
+def _backward(
+    route: _core.Route, color: Array, pos: Array, tri: Array, triangle: Array, gradient: Array, needs: int
+) -> tuple[Array, ...]:
+    return (
+        gradient,
+        _core.edge_gradients(route, color, pos, tri, triangle, gradient) if needs & 0b10 else None,
+        None,
+        None,
+    )
+
+
+def _layouts(color: Array, *rest: Array) -> tuple[Layout]:
+    return ((color.shape, "float32"),)
+
+
+EDGE_GRADIENTS = Operation("edge_gradients", _forward, _layouts, _backward)
+
+
+def edge_gradients(color: Array, fragments: Fragments, pos: Array, tri: Array, *, backend: str | None = None) -> Array:
+    """Returns a copy of `color`, [..., C], whose gradient also moves the borders between surfaces.
+
+    It needs no topology, and reaches intersecting surfaces and triangles smaller than a pixel. `color` should be the
+    finished image, background included; `pos` and `tri` are those that made `fragments`.
+    """
+    check_fragments("edge_gradients", fragments)
+    return run(EDGE_GRADIENTS, backend, (color, pos, tri, fragments.triangle))[0]
+
+
+def edge_gradients_backward(
+    color: Array, fragments: Fragments, pos: Array, tri: Array, *, value: Array, backend: str | None = None
+) -> Array:
+    """For NumPy: the gradient of `pos` from the borders, given that of the `value` of `edge_gradients`."""
+    check_fragments("edge_gradients", fragments)
+    return _core.edge_gradients(numpy_route(backend), color, pos, tri, fragments.triangle, value)

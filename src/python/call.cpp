@@ -1,0 +1,133 @@
+#include "python/call.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "anyrast/backends.h"
+
+namespace anyrast::python {
+namespace {
+
+using namespace nb::literals;
+
+// Interned once: a lookup by C string would cost as much as the attribute.
+struct Names {
+  static nb::handle intern(const char* name) { return PyUnicode_InternFromString(name); }
+  nb::handle dtype = intern("dtype"), device = intern("device"), shape = intern("shape"), data_ptr = intern("data_ptr"),
+             is_contiguous = intern("is_contiguous");
+};
+
+const Names& names() {
+  static const Names interned;
+  return interned;
+}
+
+std::size_t type_index(Type type) { return static_cast<std::size_t>(type) - static_cast<std::size_t>(Type::float32); }
+
+void* data_of(nb::handle tensor) { return PyLong_AsVoidPtr(tensor.attr(names().data_ptr)().ptr()); }
+
+Array tensor_array(nb::handle tensor, Type type, Place place) {
+  Array array{data_of(tensor), type, {}, place, nullptr};
+  for (const nb::handle side : nb::borrow<nb::tuple>(tensor.attr(names().shape)))
+    array.shape.append(nb::cast<std::int64_t>(side));
+  return array;
+}
+
+Array numpy_array(nb::handle value, Type type) {
+  const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(value, false);
+  Array array{const_cast<void*>(view.data()), type, {}, {}, nullptr};
+  for (std::size_t axis = 0; axis < view.ndim(); ++axis)
+    array.shape.append(static_cast<std::int64_t>(view.shape(axis)));
+  return array;
+}
+
+nb::object to_numpy(const Array& array) {
+  const nb::dlpack::dtype types[] = {nb::dtype<float>(), nb::dtype<std::int32_t>(), nb::dtype<std::uint8_t>()};
+  std::size_t shape[Shape::max_rank];
+  std::copy(array.shape.begin(), array.shape.end(), shape);
+  using Owner = std::shared_ptr<void>;
+  const nb::capsule owner(new Owner(array.owner), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  return nb::ndarray<nb::numpy>(array.data, array.shape.rank(), shape, owner, nullptr, types[type_index(array.type)])
+      .cast();
+}
+
+void bind_routes(nb::module_& module) {
+  nb::class_<Convention>(module, "Convention")
+      .def(nb::init<>())
+      .def_rw("top_down", &Convention::top_down)
+      .def_rw("corners_on_centres", &Convention::corners_on_centres)
+      .def_rw("closed_edges", &Convention::closed_edges)
+      .def_rw("later_wins", &Convention::later_wins)
+      .def_rw("behind_includes_equal", &Convention::behind_includes_equal)
+      .def_rw("skip_bad_indices", &Convention::skip_bad_indices)
+      .def_rw("one_sided_midpoint", &Convention::one_sided_midpoint)
+      .def_rw("first_id", &Convention::first_id)
+      .def_rw("near_limit", &Convention::near_limit)
+      .def_rw("far_limit", &Convention::far_limit)
+      .def_rw("barycentric_damping", &Convention::barycentric_damping)
+      .def_rw("crossing_damping", &Convention::crossing_damping);
+  nb::class_<Route>(module, "Route")
+      .def(
+          "__init__",
+          [](Route* route, std::string_view backend, const Convention& convention, nb::object adopt,
+             std::string_view place, int index) {
+            new (route) Route{parse_backend(backend), convention, {parse_backend(place), index}, std::move(adopt)};
+          },
+          "backend"_a, "convention"_a, "adopt"_a, "place"_a = "cpu", "index"_a = 0)
+      .def_rw("deliver", &Route::deliver)
+      .def_rw("tensor_type", &Route::tensor_type)
+      .def_rw("device", &Route::device)
+      .def_rw("types", &Route::types)
+      .def_rw("allocators", &Route::allocators)
+      .def_rw("stream", &Route::stream)
+      .def_rw("repeatable", &Route::repeatable);
+  module.def("backend_name", [](std::string_view name) { return to_string(resolve_backend(parse_backend(name))); });
+}
+
+const Binding binding(bind_routes);
+
+}  // namespace
+
+Array Call::array(nb::handle value, Type type, const char* name, bool on_host) {
+  if (value.is_none()) return {};
+  const auto is_tensor = [&] {
+    return !route_.tensor_type.is_none() &&
+           PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(route_.tensor_type.ptr()));
+  };
+  if (!on_host && is_tensor() && value.attr(names().dtype).is(route_.types[type_index(type)]) &&
+      route_.device.equal(value.attr(names().device)) && nb::cast<bool>(value.attr(names().is_contiguous)())) {
+    Array array = tensor_array(value, type, route_.place);
+    const std::uintptr_t alignment = route_.place.is_host() ? 4 : 16;
+    if (array.data != nullptr && reinterpret_cast<std::uintptr_t>(array.data) % alignment == 0) return array;
+  }
+  value = adopted_.emplace_back(route_.adopt(value, to_string(type), std::string(operation_) + ": " + name, on_host));
+  return is_tensor() ? tensor_array(value, type, on_host ? Place{} : route_.place) : numpy_array(value, type);
+}
+
+Array Call::allocate(Type type, const Shape& shape) {
+  const auto sides = nb::steal<nb::tuple>(PyTuple_New(shape.rank()));
+  for (int axis = 0; axis < shape.rank(); ++axis) PyTuple_SetItem(sides.ptr(), axis, PyLong_FromLongLong(shape[axis]));
+  nb::object tensor = route_.allocators[type_index(type)](sides);
+  void* data = data_of(tensor);
+  const auto release = [](void* held) { nb::handle(static_cast<PyObject*>(held)).dec_ref(); };
+  return {data, type, shape, route_.place, std::shared_ptr<void>(tensor.release().ptr(), release)};
+}
+
+Context Call::current_context() {
+  Context context{route_.backend};
+  if (route_.repeatable) context.repeatable = nb::cast<bool>(route_.repeatable());
+  if (!route_.place.is_host()) {
+    context.stream = PyLong_AsVoidPtr(route_.stream().ptr());
+    context.allocator = this;
+  }
+  return context;
+}
+
+nb::object Call::result(const Array& array) const {
+  if (!array) return nb::none();
+  if (!array.place.is_host()) return nb::borrow(static_cast<PyObject*>(array.owner.get()));
+  return route_.deliver.is_none() ? to_numpy(array) : route_.deliver(to_numpy(array));
+}
+
+}  // namespace anyrast::python

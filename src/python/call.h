@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "anyrast/context.h"
+#include "anyrast/fragments.h"
+#include "python/binding.h"
+
+namespace anyrast::python {
+
+/// How one kind of Python array reaches the engine and comes back. Built in anyrast/_routes.py.
+struct Route {
+  Backend backend = Backend::automatic;
+  Convention convention;
+  Place place;
+  /// (value, type name, label, on_host) -> a dense array of that type in the engine's reach.
+  nb::object adopt;
+  /// Host results, as NumPy arrays -> what the caller expects. None keeps them.
+  nb::object deliver = nb::none();
+
+  // For PyTorch. A tensor that is already dense, of the right type and on `device` skips `adopt`.
+  nb::object tensor_type = nb::none();
+  nb::object device = nb::none();
+  nb::tuple types;       ///< float32, int32 and uint8.
+  nb::tuple allocators;  ///< On a GPU, shape -> tensor for each of those.
+  nb::object stream;     ///< () -> the current stream's handle.
+  nb::object repeatable;
+};
+
+/// Carries the arrays of one call across. None stands for an array that is left out.
+class Call final : Allocator {
+ public:
+  Call(const Route& route, const char* operation) : route_(route), operation_(operation) {}
+
+  Array floats(nb::handle value, const char* name) { return array(value, Type::float32, name, false); }
+  Array ints(nb::handle value, const char* name) { return array(value, Type::int32, name, false); }
+  Array bytes(nb::handle value, const char* name) { return array(value, Type::uint8, name, false); }
+  Array host_ints(nb::handle value, const char* name) { return array(value, Type::int32, name, true); }
+
+  /// Returns `work(context)`. The GIL is released for host arrays; a GPU's launches need it, to allocate.
+  template <class Work>
+  auto run(const Work& work) {
+    const Context context = current_context();
+    std::optional<nb::gil_scoped_release> released;
+    if (route_.place.is_host()) released.emplace();
+    return work(context);
+  }
+
+  [[nodiscard]] nb::object result(const Array& array) const;
+  template <class... Arrays>
+  [[nodiscard]] nb::tuple results(const Arrays&... arrays) const {
+    return nb::make_tuple(result(arrays)...);
+  }
+
+ private:
+  Array array(nb::handle value, Type type, const char* name, bool on_host);
+  Array allocate(Type type, const Shape& shape) override;
+  Context current_context();
+
+  const Route& route_;
+  const char* operation_;
+  std::vector<nb::object> adopted_;
+};
+
+/// Defines a function whose arguments are positional, and may all be None.
+template <class Result, class... Arguments>
+void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
+  module.def(name, function, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
+}
+
+}  // namespace anyrast::python

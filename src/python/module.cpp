@@ -1,0 +1,29 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "anyrast/array.h"
+#include "anyrast/error.h"
+#include "device/cpu/instruction_set.h"
+#include "device/cpu/thread_pool.h"
+#include "python/binding.h"
+
+NB_MODULE(_core, module) {
+  using namespace anyrast;
+  namespace nb = nanobind;
+  // Routes are cached for the life of the process.
+  nb::set_leak_warnings(false);
+  // PyTorch and the packages that the drop-ins replace raise RuntimeError for bad arguments; NumPy, ValueError.
+  const nb::exception<ArgumentError> argument_error(
+      module, "ArgumentError", nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError)));
+  const nb::exception<BackendError> backend_error(module, "BackendError", PyExc_RuntimeError);
+
+  module.def("threads", &cpu::thread_count, "The number of threads that the CPU back end uses.");
+  module.def("set_threads", &cpu::set_thread_count, nb::arg("count"), "Sets that number. Zero restores the default.");
+  module.def("release_cached_memory", &release_cached_memory, "Frees the host memory that is kept for reuse.");
+  module.def("instruction_sets", &cpu::supported_instruction_sets);
+  module.def("use_instruction_set", &cpu::use_instruction_set);
+  for (const python::Binding* binding = python::Binding::first; binding != nullptr; binding = binding->next) {
+    binding->bind(module);
+  }
+}
