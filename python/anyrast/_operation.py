@@ -1,4 +1,4 @@
-"""What the NumPy and PyTorch layers need to know about an operation, and about the package that it is standing in for."""
+"""What the NumPy and PyTorch layers need to know about an operation, and about a package's conventions."""
 
 from collections.abc import Callable
 from typing import Any
