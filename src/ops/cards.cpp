@@ -7,6 +7,7 @@
 
 #include "anyrast/error.h"
 #include "device/process.h"
+#include "ops/self_check.h"
 
 namespace anyrast {
 namespace {
@@ -110,6 +111,7 @@ const OpenCard& checked_card(Backend backend, int index) {
     card.settle([&](OpenCard& value) {
       try {
         value = state.driver->open(index);
+        check_against_cpu(*value.for_host_arrays);
       } catch (const BackendError& error) {
         throw BackendError(title() + " (" + state.names[index] + ") is unusable: " + error.what());
       }

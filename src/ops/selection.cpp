@@ -8,6 +8,7 @@
 #include "anyrast/error.h"
 #include "device/process.h"
 #include "ops/cards.h"
+#include "ops/self_check.h"
 
 namespace anyrast {
 namespace {
@@ -70,6 +71,7 @@ Gpu* select_gpu(Backend requested, Place place) {
   const Backend backend = resolve_backend(requested);
   if (place.is_host()) {
     if (backend == Backend::automatic || backend == Backend::cpu) return nullptr;
+    if (Gpu* gpu = gpu_under_check()) return gpu;
     return checked_card(backend, card_for_host_arrays(backend)).for_host_arrays.get();
   }
   const bool is_card_memory = place.backend == Backend::cuda || place.backend == Backend::hip;

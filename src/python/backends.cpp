@@ -1,0 +1,80 @@
+#include "anyrast/backends.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "device/cuda/nvrtc.h"
+#include "device/hip/hiprtc.h"
+#include "device/kernel_cache.h"
+#include "device/program_text.h"
+#include "python/binding.h"
+
+namespace anyrast::python {
+namespace {
+
+Libraries locate_in_python(Backend backend) {
+  const nb::gil_scoped_acquire gil;
+  const nb::object found = nb::module_::import_("anyrast._gpu_libraries").attr("locate")(to_string(backend));
+  auto [driver, compiler] = nb::cast<std::pair<Paths, Paths>>(found);
+  return {std::move(driver), std::move(compiler)};
+}
+
+// Drivers' names and logs are not always UTF-8.
+nb::object lenient_text(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+nb::list list_devices(std::string_view backend) {
+  nb::list rows;
+  for (const Device& device : without_gil([&] { return devices(parse_backend(backend)); })) {
+    rows.append(nb::make_tuple(to_string(device.backend), device.index, lenient_text(device.name),
+                               lenient_text(device.problem)));
+  }
+  return rows;
+}
+
+nb::object describe_backend(std::string_view requested, std::string_view place, int index) {
+  return lenient_text(without_gil([&] { return describe(parse_backend(requested), {parse_backend(place), index}); }));
+}
+
+nb::bytes binary_of(const cuda::Compiler& compiler, const std::string& program) {
+  std::string binary;
+  without_gil([&] { compiler.build(program, [&](const std::string& built) { binary = built; }); });
+  return nb::bytes(binary.data(), binary.size());
+}
+
+void bind_backends(nb::module_& module) {
+  set_library_locator(locate_in_python);
+  module.def("list_devices", list_devices);
+  module.def("describe_backend", describe_backend);
+  module.def("kernel_cache_folder", [] {
+    const std::filesystem::path folder = kernel_cache_folder();
+    return folder.empty() ? std::nullopt : std::optional(folder);
+  });
+
+  // For compiling without a card.
+  module.def("gpu_programs", gpu_programs);
+  module.def("program_text", program_text);
+  module.def("compile_with_nvrtc", [](const Paths& files, int architecture, int driver, const std::string& program) {
+    return binary_of(cuda::nvrtc_for(files, architecture, driver), program);
+  });
+  module.def("compile_with_hiprtc",
+             [](const Paths& files, const std::string& architecture, int runtime, const std::string& program) {
+               return binary_of(hip::hiprtc_for(files, architecture, runtime), program);
+             });
+}
+
+const Binding binding(bind_backends);
+
+}  // namespace
+}  // namespace anyrast::python
