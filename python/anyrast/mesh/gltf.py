@@ -121,7 +121,7 @@ class _Document:
             primitive["attributes"] = {new: given[old] for new, old in names.items() if old in given}
             primitive["own_material"], primitive["material"] = primitive.get("material"), number
             primitive.pop("extensions", None)
-        geometry = {
+        geometry: Json = {
             key: self._json[key]
             for key in ("asset", "accessors", "bufferViews", "meshes", "scene")
             if key in self._json

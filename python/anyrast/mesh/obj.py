@@ -1,6 +1,5 @@
 """Wavefront OBJ. Not left to trimesh, which reorders faces and misreads negative indices after the first object."""
 
-import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -50,7 +49,7 @@ class _Statements:
 def _split(text: str) -> dict[str, _Statements]:
     statements = {keyword: _Statements() for keyword in (*_TABLES, "f", "usemtl", "mtllib")}
     held = ""
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         words = (held + line).split(None, 1)
         held = ""
         if words and (found := statements.get(words[0])):
@@ -67,7 +66,7 @@ def _parse_corners(faces: Sequence[str]) -> NDArray[np.int64]:
     """Rows of (v, vt, vn) as written, with 0 for an index that is left out."""
     rows = "".join(["/0/0\n".join(face.split()) + "/0/0\n" for face in faces])
     rows = rows.replace("//", "/0/").replace("//", "/0/")
-    return np.loadtxt(io.StringIO(rows), np.int64, delimiter="/", comments=None, usecols=(0, 1, 2), ndmin=2)
+    return np.loadtxt(rows.splitlines(), np.int64, delimiter="/", comments=None, usecols=(0, 1, 2), ndmin=2)
 
 
 def _resolve(written: NDArray[np.int64], lines: NDArray[np.integer], keyword: str, table: _Statements) -> NDArray[Any]:

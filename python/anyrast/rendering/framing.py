@@ -29,7 +29,7 @@ def view_names(count: int) -> list[str]:
 
 def _drawn_points(mesh: Mesh) -> NDArray[np.float64]:
     drawn = np.zeros(len(mesh.vertices), bool)
-    drawn[mesh.faces[np.isfinite(mesh.vertices).all(1)[mesh.faces].all(1)]] = True
+    drawn[mesh.faces[np.isfinite(mesh.vertices[mesh.faces]).all((1, 2))]] = True
     points = mesh.vertices[drawn].astype(np.float64)
     if not len(points) or (points == points[0]).all():
         raise ValueError("the mesh has nothing to draw: its faces are not finite, or all lie in one point")

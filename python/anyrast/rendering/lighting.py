@@ -20,9 +20,9 @@ def light_table() -> NDArray[np.float32]:
     """A texture of (gain, highlight) at u, v = (normal.xy + 1) / 2. An sRGB colour c shows as c * gain + highlight."""
     x, y = np.meshgrid(*[(np.arange(_TABLE_SIZE) + 0.5) * 2 / _TABLE_SIZE - 1] * 2)
     normal = unit_vectors(np.stack([x, y, np.sqrt(np.maximum(1 - x * x - y * y, 0))], -1))
-    sky = 0.11 + 0.05 * normal[..., 1]
-    diffuse = sky + 0.72 * np.maximum(normal @ _KEY, 0) ** 1.3 + 0.17 * np.maximum(normal @ _FILL, 0)
-    highlight = 0.16 * np.maximum(normal @ unit_vectors(np.add(_KEY, (0, 0, 1))), 0) ** 60
+    sky = 0.15 + 0.06 * normal[..., 1]
+    diffuse = sky + 0.78 * np.maximum(normal @ _KEY, 0) ** 1.3 + 0.2 * np.maximum(normal @ _FILL, 0)
+    highlight = 0.22 * np.maximum(normal @ unit_vectors(np.add(_KEY, (0, 0, 1))), 0) ** 60
     return np.stack([diffuse ** (1 / _GAMMA) * (1 - highlight), highlight], -1).astype(np.float32)
 
 

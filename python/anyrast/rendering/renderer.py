@@ -79,7 +79,10 @@ class Renderer:
 
     def _clip(self, view: camera.View) -> NDArray[np.float32]:
         with np.errstate(invalid="ignore", over="ignore"):  # Such vertices draw nothing.
-            return camera.project(self._mesh.vertices, view.matrix)
+            clip = camera.project(self._mesh.vertices, view.matrix)
+        # Scaling moves nothing on screen, and keeps products of coordinates in range whatever the mesh's units.
+        largest_w = np.abs(clip[:, 3]).max(where=np.isfinite(clip[:, 3]), initial=0)
+        return np.ldexp(clip, -np.frexp(largest_w)[1])
 
     @functools.cached_property
     def _normals(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -74,7 +74,7 @@ class Surface:
     def _with_mips(self, texture: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Any]:
         if id(texture) in self._kept:
             return self._kept[id(texture)]
-        texels = texture / np.float32(255)
+        texels = np.divide(texture, 255, dtype=np.float32)
         prepared = texels, anyrast.build_mips(texels, backend=self._backend)
         if (size := texture.shape[0] * texture.shape[1]) <= self._room:
             self._kept[id(texture)] = prepared
