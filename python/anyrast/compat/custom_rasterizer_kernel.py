@@ -1,0 +1,53 @@
+"""Drop-in for Hunyuan3D's `custom_rasterizer_kernel`."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from anyrast import _core
+from anyrast._routes import numpy_route
+from anyrast.compat._custom_ops import rasterize_image
+
+__all__ = ["build_hierarchy", "build_hierarchy_with_feat", "rasterize_image"]
+
+Views = Sequence[torch.Tensor]
+
+
+def _on_host(name: str, views: Views) -> list[NDArray[np.float32]]:
+    if len(views) != 3:
+        raise ValueError(f"build_hierarchy: {name} must hold 3 views, not {len(views)}")
+    return [view.detach().cpu().float().numpy() for view in views]
+
+
+def _build(
+    positions: Views, normals: Views, feats: Views | None, num_level: int, resolution: int
+) -> list[list[torch.Tensor]]:
+    if len(positions) != 3 or num_level < 1:
+        problem = f"it needs 3 views and at least 1 level, but got {len(positions)} and {num_level}"
+        warnings.warn(f"build_hierarchy: {problem}", stacklevel=3)
+        return [[], [], [], []]
+    xyz, real, features, neighbours, parents, even, odd = _core.build_hierarchy(
+        numpy_route(),
+        _on_host("positions", positions),
+        _on_host("normals", normals),
+        [None] * 3 if feats is None else _on_host("feats", feats),
+        num_level,
+        resolution,
+    )
+    groups = [[xyz, real], *([] if feats is None else [[features]]), neighbours, parents, even, odd]
+    return [[torch.from_numpy(array) for array in group] for group in groups]
+
+
+def build_hierarchy(positions: Views, normals: Views, num_level: int, resolution: int) -> list[list[torch.Tensor]]:
+    """[[xyz, real], neighbours, parents, even flags, odd flags], as CPU tensors with one list entry per level."""
+    return _build(positions, normals, None, num_level, resolution)
+
+
+def build_hierarchy_with_feat(
+    positions: Views, normals: Views, feats: Views, num_level: int, resolution: int
+) -> list[list[torch.Tensor]]:
+    """As `build_hierarchy`, with [features] after [xyz, real]."""
+    return _build(positions, normals, feats, num_level, resolution)

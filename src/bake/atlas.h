@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "anyrast/array.h"
+#include "anyrast/context.h"
+#include "bake/diffusion.h"
+#include "bake/surface.h"
+
+namespace anyrast::baking {
+
+/// A texel and a place on the surface that it colours. Where UVs overlap, a texel has several.
+struct Sample {
+  std::int32_t texel;
+  SurfacePoint point;
+  Float4 color{};  ///< the weighted sum over the views
+};
+
+/// A mesh's UVs in units of texels.
+class UvMap {
+ public:
+  UvMap(const Surface& surface, const Array& uv, int size) : surface_(surface), uv_(uv), size_(size) {}
+
+  [[nodiscard]] const Surface& surface() const { return surface_; }
+  [[nodiscard]] const Array& uv() const { return uv_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] Double2 corner(std::int32_t corner) const {
+    const float* uv = uv_.as<float>() + 2 * std::int64_t{surface_.vertex(corner)};
+    return Double2{uv[0], uv[1]} * static_cast<double>(size_);
+  }
+  /// Twice the face's area, negative where it is mirrored.
+  [[nodiscard]] double signed_area(std::int32_t face) const {
+    return cross2(corner(3 * face + 1) - corner(3 * face), corner(3 * face + 2) - corner(3 * face));
+  }
+  /// The texel that holds `place`, as the texture repeats.
+  [[nodiscard]] std::int32_t texel_at(Double2 place) const {
+    const auto wrap = [&](double coordinate) {
+      return static_cast<std::int32_t>(std::floor(coordinate) - size_ * std::floor(std::floor(coordinate) / size_));
+    };
+    return wrap(place[1]) * size_ + wrap(place[0]);
+  }
+
+ private:
+  const Surface& surface_;
+  const Array& uv_;
+  int size_;
+};
+
+/// Which part of the surface each texel stands for.
+struct Atlas {
+  static constexpr std::int32_t unused = -1;
+
+  std::vector<std::vector<Sample>> rows;
+  /// For each texel, a number that it shares with the other texels of its chart, or `unused`.
+  std::vector<std::int32_t> charts;
+  /// Texels that are neighbours on the surface, though not in the texture.
+  std::vector<Link> seams;
+};
+
+/// Samples the texels inside the faces, and the rim around each chart that bilinear filtering reads.
+Atlas build_atlas(const UvMap& map, const Array& vertices, const Context& context);
+
+}  // namespace anyrast::baking

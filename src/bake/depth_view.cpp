@@ -1,0 +1,178 @@
+#include "bake/depth_view.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "anyrast/rasterize.h"
+#include "bake/parallel.h"
+
+namespace anyrast::baking {
+namespace {
+
+// Both in widths of a pixel: the least jump in depth between pixels that is an outline, and the thinnest cover that
+// still hides a point.
+constexpr float least_jump = 1;
+constexpr float least_cover = 0.05F;
+
+using Row = std::array<double, 4>;
+using Matrix = std::array<Row, 4>;
+
+double times(const Row& row, Float4 point) {
+  return row[0] * point[0] + row[1] * point[1] + row[2] * point[2] + row[3];
+}
+
+Row combine(double a, const Row& first, double b, const Row& second) {
+  Row sum{};
+  for (int i = 0; i < 4; ++i) sum[i] = a * first[i] + b * second[i];
+  return sum;
+}
+
+/// The view's matrix for positions in the unit cube, scaled so that w is near 1.
+Matrix matrix_for(const BakeView& view, const Bounds& bounds) {
+  Matrix matrix{};
+  for (int row = 0; row < 4; ++row) {
+    matrix[row][3] = view.matrix[4 * row + 3];
+    for (int axis = 0; axis < 3; ++axis) {
+      matrix[row][axis] = view.matrix[4 * row + axis] * bounds.extent;
+      matrix[row][3] += view.matrix[4 * row + axis] * bounds.low[axis];
+    }
+  }
+  double scale = std::numeric_limits<double>::min();
+  for (const double entry : matrix[3]) scale = std::max(scale, std::abs(entry));
+  for (Row& row : matrix) row = combine(1 / scale, row, 0, row);
+  return matrix;
+}
+
+/// Stretches the depths that the mesh takes over the whole range, as a camera's own range can leave it few bits.
+void fit_depth(const std::vector<Float4>& positions, Matrix& matrix) {
+  double near = 1;
+  double far = -1;
+  for (const Float4& position : positions) {
+    const double w = times(matrix[3], position);
+    const double depth = w > 0 ? times(matrix[2], position) / w : -1;
+    near = std::min(near, depth);
+    far = std::max(far, depth);
+  }
+  const double slack = 0.01 * std::abs(far - near) + 1e-6;
+  near = std::max(near - slack, -1.0);
+  far = std::min(far + slack, 1.0);
+  if (near < far) matrix[2] = combine(2 / (far - near), matrix[2], (near + far) / (near - far), matrix[3]);
+}
+
+std::vector<Float4> transform(const Matrix& matrix, const std::vector<Float4>& positions) {
+  std::vector<Float4> result(positions.size());
+  for_each_index(std::ssize(positions), [&](std::int64_t vertex) {
+    for (int row = 0; row < 4; ++row) result[vertex][row] = static_cast<float>(times(matrix[row], positions[vertex]));
+  });
+  return result;
+}
+
+/// A face's corners relative to the line of sight through (column, row).
+struct Corners {
+  Corners(const std::array<Float4, 3>& projected, Double2 origin) {
+    for (int i = 0; i < 3; ++i) {
+      offsets[i] = Double2{projected[i][0], projected[i][1]} - origin * double{projected[i][3]};
+      depths[i] = Double2{projected[i][2], projected[i][3]};
+    }
+  }
+  /// The weight of a corner on that line, up to a common factor.
+  [[nodiscard]] double weight(int i) const { return cross2(offsets[(i + 1) % 3], offsets[(i + 2) % 3]); }
+
+  std::array<Double2, 3> offsets{};
+  std::array<Double2, 3> depths{};  ///< z and w
+};
+
+}  // namespace
+
+DepthView::DepthView(const Surface& surface, const Array& faces, const BakeView& view, const Context& context)
+    : surface_(surface),
+      width_(static_cast<int>(view.image.shape[1])),
+      height_(static_cast<int>(view.image.shape[0])),
+      slopes_(surface.face_count()) {
+  Matrix matrix = matrix_for(view, surface.bounds());
+  fit_depth(surface.positions(), matrix);
+  const std::vector<Float4> clip = transform(matrix, surface.positions());
+  const Fragments fragments = rasterize(Array::view(reinterpret_cast<const float*>(clip.data()), {std::ssize(clip), 4}),
+                                        faces, {.height = height_, .width = width_, .barycentrics = false}, context);
+  faces_ = fragments.triangle;
+  depths_ = fragments.depth;
+
+  matrix[0] = combine(width_ / 2.0, matrix[0], (width_ - 1) / 2.0, matrix[3]);
+  matrix[1] = combine(-height_ / 2.0, matrix[1], (height_ - 1) / 2.0, matrix[3]);
+  projected_ = transform(matrix, surface.positions());
+  for (int i = 0; i < 16; ++i) rows_[i / 4][i % 4] = static_cast<float>(matrix[i / 4][i % 4]);
+  const Float4 middle{static_cast<float>(width_) / 2, static_cast<float>(height_) / 2, 0, 1};
+  pixel_size_ = 1 / std::sqrt(length3(ray(middle)));
+  for_each_index(surface.face_count(), [&](std::int32_t face) { slopes_[face] = slope_of(face); });
+}
+
+/// How much the depth changes over a distance of one pixel's width along the line of sight.
+float DepthView::depth_of_one_pixel(float depth) const { return pixel_size_ * length3(rows_[2] - depth * rows_[3]); }
+
+/// Solves z = a x + b y + c w, which also holds for corners behind the camera.
+DepthView::Slope DepthView::slope_of(std::int32_t face) const {
+  const Corners corners(surface_.at_corners(projected_, face), Double2{});
+  double determinant = 0;
+  Double2 slope{};
+  for (int i = 0; i < 3; ++i) {
+    const double minor = cross2(corners.depths[(i + 1) % 3], corners.depths[(i + 2) % 3]);
+    determinant += corners.weight(i) * corners.depths[i][1];
+    slope += minor * Double2{-corners.offsets[i][1], corners.offsets[i][0]};
+  }
+  if (determinant == 0) return {};
+  return {static_cast<float>(slope[0] / determinant), static_cast<float>(slope[1] / determinant)};
+}
+
+/// How far the surface at a covered pixel misses the point of `face` at `place`, in widths of a pixel. Two faces that
+/// meet between the two places leave no gap: the depth then changes at a rate between their slopes.
+float DepthView::gap(std::int32_t face, Float4 place, int column, int row) const {
+  const std::int64_t target = pixel(column, row);
+  const float unit = depth_of_one_pixel(place[2]);
+  const auto change_along = [&](const Slope& slope) {
+    const float change =
+        slope[0] * (static_cast<float>(column) - place[0]) + slope[1] * (static_cast<float>(row) - place[1]);
+    return std::clamp(change, -unit / least_cosine, unit / least_cosine);
+  };
+  const auto [least, most] = std::minmax({change_along(slopes_[face]), change_along(slopes_[face_at(target)])});
+  const float change = depth_at(target) - place[2];
+  return std::max(least - change, change - most) / unit;
+}
+
+bool DepthView::continues(int column, int row, int column_step, int row_step) const {
+  const std::int32_t face = face_at(pixel(column, row));
+  const std::int32_t other = face_at(pixel(column + column_step, row + row_step));
+  if (other == face) return true;
+  const Float4 place{static_cast<float>(column), static_cast<float>(row), depth_at(pixel(column, row)), 1};
+  return other >= 0 && gap(face, place, column + column_step, row + row_step) < least_jump;
+}
+
+bool DepthView::hides(std::int32_t face, Float4 place) const {
+  const Corners corners(surface_.at_corners(projected_, face), Double2{place[0], place[1]});
+  const std::array weights{corners.weight(0), corners.weight(1), corners.weight(2)};
+  const auto [least, most] = std::ranges::minmax(weights);
+  if (least < 0 && most > 0) return false;
+  const Double2 hit = weights[0] * corners.depths[0] + weights[1] * corners.depths[1] + weights[2] * corners.depths[2];
+  return hit[0] / hit[1] < place[2] - least_cover * depth_of_one_pixel(place[2]);
+}
+
+bool DepthView::sees(std::int32_t face, Float4 place) const {
+  const auto column = static_cast<int>(place[0] + 0.5F);
+  const auto row = static_cast<int>(place[1] + 0.5F);
+  const std::int32_t nearest = face_at(pixel(column, row));
+  if (nearest == face) return true;
+  if (nearest < 0 || !(gap(face, place, column, row) < least_jump)) return false;
+  // Depths at pixel centres cannot tell the two sides of a thin sheet apart, but a ray through the point can.
+  const auto left = static_cast<int>(place[0]);
+  const auto top = static_cast<int>(place[1]);
+  std::int32_t tested = face;
+  for (int tap = 0; tap < 4; ++tap) {
+    const std::int32_t other =
+        face_at(pixel(std::min(left + tap % 2, width_ - 1), std::min(top + tap / 2, height_ - 1)));
+    if (other < 0 || other == face || other == tested) continue;
+    if (hides(other, place)) return false;
+    tested = other;
+  }
+  return true;
+}
+
+}  // namespace anyrast::baking

@@ -1,0 +1,136 @@
+#include "bake/gather.h"
+
+#include <algorithm>
+
+#include "bake/depth_view.h"
+#include "bake/parallel.h"
+#include "bake/picture.h"
+
+namespace anyrast::baking {
+namespace {
+
+/// No bilinear tap from this far away falls on an outline.
+constexpr float least_default_margin = 1.5F;
+// Shares of a picture's longer side: the default margin, and the band beyond it in which a view fades in.
+constexpr float default_margin = 1.0F / 1000;
+constexpr float fade_width = 1.0F / 32;
+/// A vertex normal that is farther than this cosine from its face's lies on a crease.
+constexpr float crease_cosine = 0.8F;
+/// Texels that cover more pixels than this average several taps.
+constexpr float most_pixels_per_tap = 2;
+constexpr float most_taps_per_side = 16;
+
+float fourth_power(float value) { return value * value * value * value; }
+
+}  // namespace
+
+/// One view's turn.
+class Gatherer::Pass {
+ public:
+  Pass(const Gatherer& mesh, const BakeView& view)
+      : mesh_(mesh),
+        view_(mesh.map_.surface(), mesh.faces_, view, mesh.context_),
+        picture_(view.image, view_),
+        side_(static_cast<float>(std::max(view_.width(), view_.height()))),
+        margin_(mesh.margin_.value_or(std::max(least_default_margin, default_margin * side_))) {}
+
+  /// The colour of a point times its weight. The weight is continuous, and falls to zero before a view loses sight of
+  /// the surface, so no line shows where one view hands over to the next.
+  [[nodiscard]] Float4 weighted_color(const SurfacePoint& point) const {
+    const Float4 place = view_.project(point);
+    if (!view_.contains(place) || !view_.sees(point.face, place)) return Float4{};
+    const float room = picture_.clearance(place) - margin_;
+    if (room <= 0) return Float4{};
+
+    const Face& face = mesh_.face_data_[point.face];
+    const Float4 ray = view_.ray(place);
+    const float pixel_density = length3(ray);
+    const float face_cosine = std::abs(dot3(face.normal, ray)) / pixel_density;
+    if (!(face_cosine >= least_cosine)) return Float4{};
+    const float cosine = std::max(std::abs(dot3(smooth_normal(point), ray)) / pixel_density, least_cosine);
+    const float fade = std::min(std::min(room, distance_to_frame(place)) / (fade_width * side_), 1.0F);
+
+    const bool minified = face.texel_area * pixel_density * face_cosine > most_pixels_per_tap;
+    return pixel_density * fourth_power(cosine * fade) *
+           (minified ? mean_over_texel(point, place, room) : picture_.color(place));
+  }
+
+ private:
+  [[nodiscard]] float distance_to_frame(Float4 place) const {
+    return 0.5F + std::min({place[0], place[1], static_cast<float>(view_.width() - 1) - place[0],
+                            static_cast<float>(view_.height() - 1) - place[1]});
+  }
+
+  [[nodiscard]] Float4 smooth_normal(const SurfacePoint& point) const {
+    const Float4 flat = mesh_.face_data_[point.face].normal;
+    auto normals = mesh_.map_.surface().at_corners(mesh_.vertex_normals_, point.face);
+    for (Float4& normal : normals) {
+      if (dot3(normal, flat) < crease_cosine) normal = flat;
+    }
+    return point.blend(normals[0], normals[1], normals[2]);
+  }
+
+  [[nodiscard]] Float4 mean_over_texel(const SurfacePoint& point, Float4 place, float room) const {
+    const Float4 steps = mesh_.face_data_[point.face].texel_steps;
+    std::array<Float4, 2> sides{};
+    std::array<float, 2> taps{};
+    for (int axis = 0; axis < 2; ++axis) {
+      sides[axis] =
+          view_.project({point.face, point.second + steps[2 * axis], point.third + steps[2 * axis + 1]}) - place;
+      const float length = std::sqrt(sides[axis][0] * sides[axis][0] + sides[axis][1] * sides[axis][1]);
+      if (!std::isfinite(length)) return picture_.color(place);
+      // Half of each side together reach no farther than the outline's margin.
+      if (length > room) sides[axis] *= room / length;
+      taps[axis] = std::clamp(std::round(std::min(length, room)), 1.0F, most_taps_per_side);
+    }
+    const auto offset = [&](int axis, int tap) {
+      return ((static_cast<float>(tap) + 0.5F) / taps[axis] - 0.5F) * sides[axis];
+    };
+    Float4 sum{};
+    for (int j = 0; j < static_cast<int>(taps[1]); ++j) {
+      for (int i = 0; i < static_cast<int>(taps[0]); ++i) sum += picture_.color(place + offset(0, i) + offset(1, j));
+    }
+    return mean_of(sum);
+  }
+
+  const Gatherer& mesh_;
+  DepthView view_;
+  Picture picture_;
+  float side_, margin_;
+};
+
+Gatherer::Gatherer(const UvMap& map, const Array& faces, std::optional<float> margin, const Context& context)
+    : map_(map),
+      faces_(faces),
+      margin_(margin),
+      context_(context),
+      face_data_(map.surface().face_count()),
+      vertex_normals_(map.surface().positions().size()) {
+  const Surface& surface = map.surface();
+  for_each_index(surface.face_count(), [&](std::int32_t face) {
+    face_data_[face].normal = normalize3(surface.area_vector(face));
+    const double area = map.signed_area(face);
+    if (area == 0) return;
+    const Double2 second = (map.corner(3 * face + 1) - map.corner(3 * face)) / area;
+    const Double2 third = (map.corner(3 * face + 2) - map.corner(3 * face)) / area;
+    face_data_[face].texel_steps = Float4{static_cast<float>(third[1]), static_cast<float>(-second[1]),
+                                          static_cast<float>(-third[0]), static_cast<float>(second[0])};
+    face_data_[face].texel_area = static_cast<float>(length3(surface.area_vector(face)) / std::abs(area));
+  });
+  for (std::int32_t corner = 0; corner < 3 * surface.face_count(); ++corner) {
+    vertex_normals_[surface.welded(surface.vertex(corner))] += face_data_[corner / 3].normal;
+  }
+  // A vertex comes after the one that it is welded to.
+  for (std::int32_t vertex = 0; vertex < std::ssize(vertex_normals_); ++vertex) {
+    vertex_normals_[vertex] = normalize3(vertex_normals_[surface.welded(vertex)]);
+  }
+}
+
+void Gatherer::add(const BakeView& view, float weight, Atlas& atlas) const {
+  const Pass pass(*this, view);
+  for_rows(map_.size(), [&](int row) {
+    for (Sample& sample : atlas.rows[row]) sample.color += weight * pass.weighted_color(sample.point);
+  });
+}
+
+}  // namespace anyrast::baking
