@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 # Clipping ears takes quadratic time. Convex polygons have no limit.
 MAX_CONCAVE_CORNERS = 20_000
+_STRAIGHT = 1e-6  # A smaller turn, in an outline of unit size, is rounding.
 
 Indices = NDArray[np.integer]
 
@@ -27,11 +28,13 @@ def triangulate(points: NDArray[np.floating], sizes: Indices) -> tuple[Indices, 
     for size in np.unique(sizes[sizes > 3]):
         chosen = np.flatnonzero(sizes == size)
         outlines = _flattened(points[starts[chosen, None] + np.arange(size)])
-        reflex = _turn(np.roll(outlines, 1, 1), outlines, np.roll(outlines, -1, 1)) < -1e-9
+        reflex = _turn(np.roll(outlines, 1, 1), outlines, np.roll(outlines, -1, 1)) < -_STRAIGHT
         # A fan from the only reflex corner stays inside.
         rows = first_triangles[chosen, None] + np.arange(size - 2)
         local[rows] = (local[rows] + reflex.argmax(1)[:, None, None]) % size
-        for index in np.flatnonzero(reflex.sum(1) > 1) if size > 4 else ():
+        fans = outlines[np.arange(len(chosen))[:, None, None], local[rows]]
+        folded = (_turn(*np.moveaxis(fans, 2, 0)) < -_STRAIGHT).any(1)
+        for index in np.flatnonzero(folded & (size > 4)):  # A quad that still folds crosses itself.
             local[rows[index]] = _clip_ears(outlines[index])
     return local + starts[polygon, None], polygon
 

@@ -90,5 +90,7 @@ def cube() -> Mesh:
         for column in range(3):
             normal, right, up = np.roll(np.eye(3), -column, 0) * [[sign], [sign], [1]]
             side = _sheet(np.array([[normal + x * right + y * up for x in (-1, 1)] for y in (1, -1)]), normal)
-            sides.append(replace(side, uv=((np.asarray(side.uv) + np.array([column, row])) / (3, 2)).astype(np.float32)))
+            sides.append(
+                replace(side, uv=((np.asarray(side.uv) + np.array([column, row])) / (3, 2)).astype(np.float32))
+            )
     return join(sides)

@@ -1,0 +1,96 @@
+"""Deform a sphere into a six-pointed star from silhouettes alone. Saves the start, the result and the target."""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from common import parse_options, random_cameras, save_row
+
+import anyrast
+from anyrast import camera, mesh
+from anyrast.rendering import Renderer
+
+VIEWS_PER_STEP = 8
+
+
+class Shape(torch.nn.Module):
+    """A sphere whose vertices move smoothly: each parameter pulls a whole neighbourhood along.
+
+    After Nicolet et al., "Large Steps in Inverse Rendering of Geometry" (2021).
+    """
+
+    def __init__(self, stiffness: float = 10.0) -> None:
+        super().__init__()
+        sphere = mesh.icosphere(3)
+        faces = torch.tensor(sphere.faces).long()
+        neighbours = torch.zeros(len(sphere.vertices), len(sphere.vertices))
+        neighbours[faces, faces.roll(1, 1)] = 1
+        smoothing = torch.linalg.inv(torch.diag(1 + stiffness * neighbours.sum(1)) - stiffness * neighbours)
+        self.faces: torch.Tensor
+        self.start: torch.Tensor
+        self.smoothing: torch.Tensor
+        self.register_buffer("faces", faces)
+        self.register_buffer("start", 0.6 * torch.tensor(sphere.vertices))
+        self.register_buffer("smoothing", smoothing)
+        self.pull = torch.nn.Parameter(torch.zeros_like(self.start))
+
+    def forward(self) -> torch.Tensor:
+        return self.start + self.smoothing @ self.pull
+
+
+def star() -> mesh.Mesh:
+    ball = mesh.icosphere(4)
+    reach = 0.4 + 0.6 * (ball.vertices**12).sum(1, keepdims=True)
+    return mesh.Mesh(ball.vertices * reach, ball.faces)
+
+
+def silhouettes(vertices: torch.Tensor, faces: torch.Tensor, cameras: torch.Tensor, size: int) -> torch.Tensor:
+    pos = camera.project(vertices, cameras)
+    fragments = anyrast.rasterize(pos, faces, (size, size))
+    # The masks stay as they are, but now their edges pass gradients to the vertices.
+    return anyrast.edge_gradients(fragments.mask[..., None].float(), fragments, pos, faces)
+
+
+def target_silhouettes(options: argparse.Namespace) -> Callable[[torch.Tensor], torch.Tensor]:
+    target = star()
+    vertices, faces = (torch.tensor(array, device=options.device) for array in (target.vertices, target.faces))
+    return lambda cameras: silhouettes(vertices, faces, cameras, options.size)
+
+
+def train(model: torch.nn.Module, faces: torch.Tensor, options: argparse.Namespace, views: int, seed: int) -> None:
+    """Fit the vertices that `model()` returns, on `views` new random cameras at each step."""
+    target = target_silhouettes(options)
+    generator = torch.Generator().manual_seed(seed)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.08)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, options.steps)
+    for _ in range(options.steps):
+        cameras = random_cameras(views, generator, options.device)
+        optimizer.zero_grad()
+        (silhouettes(model(), faces, cameras, options.size) - target(cameras)).square().mean().backward()
+        optimizer.step()
+        schedule.step()
+
+
+@torch.no_grad()
+def report(shape: Shape, options: argparse.Namespace) -> None:
+    unseen_cameras = random_cameras(16, torch.Generator().manual_seed(1000), options.device)
+    target = target_silhouettes(options)(unseen_cameras)
+    meshes = []
+    for name, vertices in ("before", shape.start), ("after", shape()):
+        found = silhouettes(vertices, shape.faces, unseen_cameras, options.size)
+        print(f"Overlap {name}: {(found * target).sum() / torch.maximum(found, target).sum():.3f}")
+        meshes.append(mesh.Mesh(vertices.cpu().numpy(), shape.faces.cpu().numpy().astype(np.int32)))
+    view = camera.View("", (2 * options.size,) * 2, camera.orbit(30, 20, 3.2), camera.perspective(40))
+    save_row(options.output, [torch.from_numpy(Renderer(m).color(view)) for m in (*meshes, star())])
+
+
+def main() -> None:
+    options = parse_options(__doc__, steps=600, size=192, output="shape.png")
+    shape = Shape().to(options.device)
+    train(shape, shape.faces, options, VIEWS_PER_STEP, seed=0)
+    report(shape, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Recover a sphere's texture from pictures taken all around it. Saves the result and the true texture."""
+
+import torch
+from common import parse_options, random_cameras, save_row
+
+import anyrast
+from anyrast import camera, mesh
+
+VIEWS_PER_STEP = 4
+
+
+def true_texture(height: int, device: str) -> torch.Tensor:
+    """Dots on a rainbow, [height, 2 * height, 3]."""
+    v, u = torch.meshgrid(*(torch.arange(n, device=device) / n for n in (height, 2 * height)), indexing="ij")
+    rainbow = 0.55 + 0.4 * torch.cos(2 * torch.pi * (u[..., None] + torch.arange(3, device=device) / 3))
+    dots = torch.hypot(12 * u % 1 - 0.5, 6 * v % 1 - 0.5) < 0.3
+    return torch.where(dots[..., None], v[..., None], rainbow)
+
+
+def main() -> None:
+    options = parse_options(__doc__, steps=500, size=256, output="texture.png")
+    sphere = mesh.sphere()
+    vertices, faces, uv = (torch.tensor(a, device=options.device) for a in (sphere.vertices, sphere.faces, sphere.uv))
+    truth = true_texture(options.size // 2, options.device)
+    texture = torch.full_like(truth, 0.5, requires_grad=True)
+
+    generator = torch.Generator().manual_seed(0)
+    optimizer = torch.optim.Adam([texture], lr=0.06)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, options.steps)
+    for _ in range(options.steps):
+        pos = camera.project(vertices, random_cameras(VIEWS_PER_STEP, generator, options.device))
+        fragments = anyrast.rasterize(pos, faces, (options.size, options.size), derivatives=True)
+        # The derivatives choose the mip level, so that a pixel's gradient reaches every texel that it covers.
+        coordinates, derivatives = anyrast.interpolate(uv, fragments, faces, derivatives=True)
+        image, target = (anyrast.texture(t, coordinates, derivatives) for t in (texture, truth))
+        optimizer.zero_grad()
+        ((image - target) * fragments.mask[..., None]).square().sum().backward()
+        optimizer.step()
+        schedule.step()
+
+    # Rows near the poles cover little of the sphere, and count for as little.
+    area = torch.sin((torch.arange(len(truth), device=options.device) + 0.5) / len(truth) * torch.pi)
+    error = ((texture.detach() - truth).square().mean((1, 2)) * area).sum() / area.sum()
+    print(f"PSNR over the surface: {-10 * error.log10():.1f} dB")
+    save_row(options.output, [texture, truth])
+
+
+if __name__ == "__main__":
+    main()

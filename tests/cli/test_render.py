@@ -1,0 +1,157 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from anyrast import camera, files, mesh
+from support.mesh_files import QUARTERS, write_obj
+from support.processes import run_command, run_python, run_ranks
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_obj(Path("cube.obj"), mesh.cube())
+
+
+@pytest.fixture
+def render(capsys):
+    return lambda *arguments: run_command(capsys, "render", "--size", "40x30", *arguments)
+
+
+def listing(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_one_mesh_gives_a_framed_shaded_picture(render, backend):
+    run = render("cube.obj", "-o", "out/cube.png", "--backend", backend)
+    assert run.returncode == 0, run.stderr
+    assert f"Back end: {backend}" in run.stdout
+    assert listing("out") == ["cube.png"]
+    picture = files.read_image("out/cube.png")
+    alpha = picture[..., 3]
+    assert alpha.shape == (30, 40)
+    assert not alpha[[0, -1]].any() and not alpha[:, [0, -1]].any() and alpha.any(1).sum() >= 25
+    assert ((alpha > 0) & (alpha < 255)).sum() > 30
+    assert np.ptp(picture[alpha == 255][:, 0]) > 20
+
+
+def test_it_runs_without_pytorch():
+    program = "import sys; sys.modules['torch'] = None; from anyrast.cli import main; main()"
+    run = run_python("-c", program, "render", "cube.obj", "-o", "a.jpg", "--size", 16)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert files.read_image("a.jpg")[0, 0].min() > 240
+
+
+@pytest.mark.parametrize("projection", [(), ("--orthographic",)])
+def test_views_and_their_cameras_put_every_pixel_back_on_the_mesh(render, projection):
+    assert render("cube.obj", "-o", "v", "--views", 3, "--depth", "--normal", "--mask", *projection).returncode == 0
+    kinds = "depth.png", "mask.png", "normal.png", "png"
+    assert listing("v") == [*(f"00{index}.{kind}" for index in range(3) for kind in kinds), "cameras.json"]
+    for view in camera.read_views("v/cameras.json"):
+        depth, mask, normal, _ = (np.array(Image.open(f"v/{view.image[:3]}.{kind}")) for kind in kinds)
+        assert ((depth > 0) == (mask == 255)).all() and (normal[..., 3] == mask).all()
+        rows, columns = np.nonzero(mask)
+        near, far = view.depth_range
+        z = -(near + depth[rows, columns] / 65535 * (far - near))
+        w = view.projection[3, 2] * z + view.projection[3, 3]
+        x, y = (
+            ((columns + 0.5) / 20 - 1) * w / view.projection[0, 0],
+            (1 - (rows + 0.5) / 15) * w / view.projection[1, 1],
+        )
+        points = np.linalg.solve(view.view, np.stack([x, y, z, z**0]))[:3].T
+        normals = (normal[rows, columns, :3] / 127.5 - 1) @ view.view[:3, :3]
+        assert len(points) > 200
+        np.testing.assert_allclose(abs(points).max(1), 1, atol=2e-3)
+        # A pixel centre exactly on the outline may show the back face, whose normal is turned.
+        heights = (points * normals).sum(1)
+        np.testing.assert_allclose(abs(heights), 1, atol=0.02)
+        assert (heights < 0).mean() < 0.01
+
+
+def test_unlit_shows_the_texture_as_it_is(render):
+    write_obj(Path("red.obj"), replace(mesh.cube(), materials=(mesh.Material(texture=QUARTERS[:1, :1]),)))
+    assert render("red.obj", "-o", "a.png", "--unlit", "--mask").returncode == 0
+    picture = files.read_image("a.png")
+    assert np.unique(picture[picture[..., 3] > 0][:, :3], axis=0).tolist() == [[255, 0, 0]]
+    assert camera.read_views("a.cameras.json")[0].image == "a.png"
+
+
+def test_the_picture_never_replaces_the_meshs_texture(render):
+    write_obj(Path("skin.obj"), replace(mesh.cube(), materials=(mesh.Material(texture=QUARTERS),)))
+    run = render("skin.obj", "-o", "skin.png")
+    assert run.returncode == 1 and "is a texture of" in run.stderr
+    assert (files.read_image("skin.png") == QUARTERS).all()
+
+
+def test_a_batch_goes_on_past_bad_meshes_and_resumes(render):
+    for name in "a/model.obj", "b/model.OBJ", "v1.2.obj", "twin.obj":
+        write_obj(Path("in", name), mesh.cube())
+    Path("in/twin.ply").write_text("not a mesh")
+    Path("in/._twin.obj").write_text("macOS")
+
+    def summary(*options):
+        run = render("in", "-o", "out", *options)
+        assert run.returncode == 1 and run.stderr.count("error: ") == run.stderr.count("twin.ply") == 1
+        return run.stdout.splitlines()[-1]
+
+    assert summary() == "4 rendered, 0 skipped, 1 failed"
+    assert listing("out") == ["a/model.png", "b/model.png", "twin.obj.png", "v1.2.png"]
+    assert summary() == "0 rendered, 4 skipped, 1 failed"
+    write_obj(Path("in/a/model.obj"), mesh.icosphere(0))
+    Path("out/v1.2.png").write_bytes(Path("out/v1.2.png").read_bytes()[:-30])
+    assert summary() == "2 rendered, 2 skipped, 1 failed"
+    assert summary("--force") == summary("--unlit") == "4 rendered, 0 skipped, 1 failed"
+
+
+def test_views_that_lack_a_file_are_not_finished(render):
+    write_obj(Path("ball.obj"), mesh.icosphere(0))
+    arguments = "cube.obj", "ball.obj", "-o", "out", "--views", 2
+    for missing in "ball/001.png", "cube/cameras.json":
+        render(*arguments)
+        Path("out", missing).unlink()
+        assert "1 rendered, 1 skipped" in render(*arguments).stdout
+        assert missing in listing("out")
+
+
+def test_ranks_take_turns_in_the_list(render, monkeypatch):
+    names = [write_obj(Path(f"{index}.obj"), mesh.cube()) for index in range(5)]
+    monkeypatch.setenv("WORLD_SIZE", "3")
+    monkeypatch.setenv("RANK", "1")
+    assert render(*names, "-o", "out").returncode == 0
+    assert listing("out") == ["1.png", "4.png"]
+
+
+def test_under_torchrun_a_rank_with_only_bad_meshes_does_not_end_the_others():
+    for index in range(6):
+        write_obj(Path(f"in/{index}.obj"), mesh.knot()) if index % 2 else files.write_bytes(f"in/{index}.obj", b"bad")
+    run = run_ranks(2, "-m", "anyrast", "render", "in", "-o", "out", "--size", 512)
+    assert run.returncode != 0
+    assert listing("out") == ["1.png", "3.png", "5.png"]
+    assert "Rank 0: 0 rendered, 0 skipped, 3 failed" in run.stdout
+    assert "Rank 1: 3 rendered, 0 skipped, 0 failed" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("missing.obj -o a.png", 1, "missing.obj: No such file"),
+        ("cube.obj -o a.xyz", 1, "picture format"),
+        ("cube.obj -o a.png --views 2", 1, "must be a folder"),
+        ("cube.obj -o cube.obj/a.png", 1, "cube.obj"),
+        ("cube.obj -o a --views 0", 1, "from 1 to 10,000"),
+        ("cube.obj -o a.png --size 100000", 1, "from 1 to 8192"),
+        ("cube.obj -o a.png --fov 0", 1, "fov"),
+        ("cube.obj -o a.png --azimuth nan", 1, "azimuth"),
+        ("cube.obj -o a.png --up x", 1, "up must be"),
+        ("cube.obj -o a.png --size 0x5", 2, "not a size"),
+        ("cube.obj -o a.png --backend metal", 2, "not one of"),
+    ],
+)
+def test_a_bad_request_names_the_cause_and_writes_nothing(render, arguments, status, message):
+    run = render(*arguments.split())
+    assert run.returncode == status
+    assert message in run.stderr
+    assert listing(".") == ["cube.obj"]
