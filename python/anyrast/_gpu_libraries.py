@@ -45,7 +45,7 @@ def _folders(wheels: list[Path], toolkit_variables: Iterable[str], *usual_toolki
     conda = [Path(sys.prefix), Path(sys.prefix, "Library")]
     toolkits = [Path(os.environ[name]) for name in toolkit_variables if os.environ.get(name)]
     roots = [*_package_roots("torch"), *wheels, *conda, *toolkits, *usual_toolkits]
-    return [root.absolute() / folder for root in roots for folder in _LIBRARY_FOLDERS]
+    return [root.absolute() / folder for root in dict.fromkeys(roots) for folder in _LIBRARY_FOLDERS]
 
 
 def _files(library: str, folders: Iterable[Path]) -> list[Path]:

@@ -26,7 +26,8 @@ void* load(const fs::path& path) {
   // A missing dependency would otherwise open a dialog box.
   DWORD mode = 0;
   SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);
-  const DWORD search = path.is_absolute() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS : 0;
+  // Never the current folder, where anyone may have left a file of that name.
+  const DWORD search = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | (path.is_absolute() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR : 0);
   void* handle = LoadLibraryExW(fs::path(path).make_preferred().c_str(), nullptr, search);
   const DWORD error = GetLastError();
   SetThreadErrorMode(mode, nullptr);
@@ -72,6 +73,7 @@ SharedLibrary::SharedLibrary(const fs::path& path) : name_(utf8(path)), handle_(
 SharedLibrary SharedLibrary::first_of(const Paths& candidates) {
   for (const fs::path& path : candidates) {
     if (is_loaded(path)) return SharedLibrary(path);
+    if (is_loaded(path.filename())) return SharedLibrary(path.filename());
   }
   std::string first_error;
   for (const fs::path& path : candidates) {

@@ -14,7 +14,7 @@ class SharedLibrary {
  public:
   /// `path` is absolute, or a bare name for the system to search. Throws BackendError.
   explicit SharedLibrary(const std::filesystem::path& path);
-  /// The first of `candidates` that the process holds already, or else the first that loads.
+  /// The first of `candidates` that the process holds already, from any folder, or else the first that loads.
   static SharedLibrary first_of(const Paths& candidates);
 
   /// Loads the libraries in the folder of `path` whose names contain `part`. Compilers ask for their companions by

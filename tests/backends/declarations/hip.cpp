@@ -1,0 +1,53 @@
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#include "device/hip/amd.h"
+#include "same_call.h"
+
+using namespace anyrast::cuda;
+using namespace anyrast::hip;
+
+SAME_ENTRY(amd_table, init, hipInit);
+SAME_ENTRY(amd_table, device_count, hipGetDeviceCount);
+SAME_ENTRY(amd_table, device_at, hipDeviceGet);
+SAME_ENTRY(amd_table, device_name, hipDeviceGetName);
+SAME_ENTRY(amd_table, device_attribute, hipDeviceGetAttribute);
+SAME_ENTRY(amd_table, exchange_capture_mode, hipThreadExchangeStreamCaptureMode);
+SAME_ENTRY(amd_table, create_stream, hipStreamCreateWithFlags);
+SAME_ENTRY(amd_table, wait_for_stream, hipStreamSynchronize);
+SAME_ENTRY(amd_table, free, hipFree);
+SAME_ENTRY(amd_table, upload, hipMemcpyHtoDAsync);
+SAME_ENTRY(amd_table, download, hipMemcpyDtoHAsync);
+SAME_ENTRY(amd_table, fill_bytes, hipMemsetD8Async);
+SAME_ENTRY(amd_table, load_module, hipModuleLoadData);
+SAME_ENTRY(amd_table, find_function, hipModuleGetFunction);
+SAME_ENTRY(amd_table, launch, hipModuleLaunchKernel);
+// The header adds a template of this name.
+static_assert(EXPORTED_NAME(hipMalloc) == amd_table.allocate);
+SAME_CALL(Runtime::allocate, static_cast<hipError_t (*)(void**, size_t)>(hipMalloc));
+SAME_CALL(AmdRuntime::properties_, hipGetDeviceProperties);
+SAME_CALL(AmdRuntime::runtime_version_, hipRuntimeGetVersion);
+SAME_CALL(AmdRuntime::get_device_, hipGetDevice);
+SAME_CALL(AmdRuntime::set_device_, hipSetDevice);
+SAME_CALL(AmdRuntime::take_last_error_, hipGetLastError);
+SAME_CALL(AmdRuntime::error_text_, hipGetErrorString);
+
+SAME_CALL(Compiler::error_text_, hiprtcGetErrorString);
+SAME_CALL(Compiler::create_, hiprtcCreateProgram);
+SAME_CALL(Compiler::destroy_, hiprtcDestroyProgram);
+SAME_CALL(Compiler::compile_, hiprtcCompileProgram);
+SAME_CALL(Compiler::log_size_, hiprtcGetProgramLogSize);
+SAME_CALL(Compiler::log_, hiprtcGetProgramLog);
+SAME_CALL(Compiler::binary_size_, hiprtcGetCodeSize);
+SAME_CALL(Compiler::binary_, hiprtcGetCode);
+
+static_assert(hipSuccess == 0 && HIPRTC_SUCCESS == 0);
+static_assert(amd_table.compute_units_attribute == hipDeviceAttributeMultiprocessorCount);
+static_assert(relaxed_capture_mode == hipStreamCaptureModeRelaxed);
+static_assert(non_blocking_stream == hipStreamNonBlocking);
+
+#define EXPANDED_NAME(function) EXPORTED_NAME(function)
+constexpr PropertiesLayout layout = HIP_VERSION_MAJOR >= 6 ? properties_since_rocm6 : properties_before_rocm6;
+static_assert(EXPANDED_NAME(hipGetDeviceProperties) == layout.symbol);
+static_assert(offsetof(hipDeviceProp_t, gcnArchName) == layout.architecture_offset);
+static_assert(sizeof(hipDeviceProp_t) <= max_properties_size);

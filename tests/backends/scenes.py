@@ -1,0 +1,54 @@
+"""Small jobs whose results any back end must share with the CPU."""
+
+import numpy as np
+
+import anyrast
+
+POS = np.float32(
+    [[-0.9, -0.8, 0.1, 1], [1.6, -1.2, 0.4, 2], [0.1, 0.9, 0.3, 1], [-0.7, 0.6, -0.5, 1], [0.8, 0.5, 0.9, 1.2]]
+)
+TRI = np.int32([[0, 1, 2], [0, 4, 3]])
+SIZE = (20, 28)
+
+
+def draw(backend=None, size=SIZE):
+    return anyrast.rasterize(POS, TRI, size, backend=backend).triangle
+
+
+def assert_draws(backend=None, size=SIZE):
+    expected = draw("cpu", size)
+    assert set(np.unique(expected)) == {-1, 0, 1}
+    np.testing.assert_array_equal(np.asarray(draw(backend, size)), expected)
+
+
+def every_operation(backend):
+    """The results of each operation and of its backward pass."""
+    random = np.random.default_rng(0)
+    on = {"backend": backend}
+
+    def noise(*shape):
+        return random.random(shape, np.float32)
+
+    fragments = anyrast.rasterize(POS, TRI, SIZE, derivatives=True, **on)
+    yield from fragments
+    yield anyrast.rasterize_backward(POS, TRI, fragments, barycentrics=noise(*SIZE, 3), **on)
+    attr, color, weights = noise(len(POS), 3), noise(*SIZE, 3), noise(*SIZE, 3)
+    yield anyrast.interpolate(attr, fragments, TRI, **on)
+    yield anyrast.interpolate_backward(attr, fragments, TRI, value=weights, **on).attr
+    yield anyrast.antialias(color, fragments, POS, TRI, **on)
+    yield from anyrast.antialias_backward(color, fragments, POS, TRI, value=weights, **on)
+    yield anyrast.edge_gradients(color, fragments, POS, TRI, **on)
+    yield anyrast.edge_gradients_backward(color, fragments, POS, TRI, value=weights, **on)
+    for tex, axes, boundary in [
+        (noise(16, 16, 3), 2, "wrap"),
+        (noise(9, 7, 3), 2, "clamp"),
+        (noise(6, 8, 8, 3), 3, "cube"),
+    ]:
+        lookups = (tex, noise(*SIZE, axes) - 0.5, noise(*SIZE, 2 * axes) / 4)
+        yield anyrast.texture(*lookups, boundary=boundary, **on)
+        yield anyrast.texture_backward(*lookups, value=weights, boundary=boundary, **on)[0]
+
+
+def assert_matches_cpu(results):
+    for found, expected in zip(results, every_operation("cpu"), strict=True):
+        np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=1e-4 * np.abs(expected).max())

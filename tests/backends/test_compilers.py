@@ -1,0 +1,54 @@
+"""Every program compiles for NVIDIA and AMD, into kernels that the launch code can call. No card is needed."""
+
+import re
+
+import pytest
+
+import anyrast
+from anyrast import _core
+from backends import binaries, toolchains
+
+SMALL_PROGRAM = "sums/gpu_kernels.h"
+OTHER_TARGETS = [("cuda", target) for target in (75, 90, 120)] + [
+    ("hip", target) for target in ("gfx1030", "gfx1151", "gfx1201", "gfx90a:sramecc+:xnack-", "gfx942")
+]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "target"),
+    [("cuda", 86), ("hip", "gfx1100"), *(pytest.param(*t, marks=pytest.mark.slow) for t in OTHER_TARGETS)],
+)
+def test_every_program_compiles(vendor, target, tmp_path):
+    compiled = toolchains.compile_all(vendor, target, tmp_path)
+    assert "rasterize/gpu_kernels.h" in compiled
+    for program, binary in compiled.items():
+        kernels = binaries.kernels_of(vendor, binary)
+        assert kernels, program
+        for name, kernel in kernels.items():
+            assert len(kernel.argument_sizes) == 1, name
+            assert kernel.max_threads == 256, name
+            assert kernel.local_bytes <= 32768, name
+
+
+def test_a_card_newer_than_nvrtc_gets_ptx():
+    ptx = toolchains.compile_for("cuda", 990, SMALL_PROGRAM, toolchains.nvrtc())
+    assert int(re.search(rb"\.target sm_(\d+)", ptx)[1]) >= 90
+    assert ptx.endswith(b"\0")
+
+
+def test_an_nvrtc_that_does_not_load_is_passed_over(tmp_path):
+    broken = tmp_path / "libnvrtc.so.13"
+    broken.write_text("not a library")
+    assert toolchains.compile_for("cuda", 86, SMALL_PROGRAM, [broken, *toolchains.nvrtc()]).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    ("architecture", "driver", "message"),
+    [
+        (20, 13, r"no longer supports sm_20.*pip install nvidia-cuda-nvrtc-cu12"),
+        (86, 10, r"too new for a driver of CUDA 10.*pip install nvidia-cuda-nvrtc-cu11"),
+    ],
+)
+def test_an_unsuitable_nvrtc_names_the_one_to_install(architecture, driver, message):
+    with pytest.raises(anyrast.BackendError, match=message):
+        _core.compile_with_nvrtc(toolchains.nvrtc()[:1], architecture, driver, SMALL_PROGRAM)

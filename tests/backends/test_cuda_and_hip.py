@@ -1,0 +1,238 @@
+"""The cuda and hip host code, against test drivers that are built on the vendors' headers and enforce their rules."""
+
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import anyrast
+from anyrast import _core, backends
+from backends import binaries, scenes, toolchains
+from backends.pretend_cards import POINTER, Cards
+
+TARGETS = {"cuda": 86, "hip": "gfx1100"}
+NO_CARD = -1
+
+
+@pytest.fixture(scope="module")
+def build_driver(tmp_path_factory):
+    """Builds a vendor's test driver, and the programs that it knows, in a folder."""
+    root, built = tmp_path_factory.mktemp("drivers"), {}
+
+    def build(vendor):
+        if vendor in built:
+            return built[vendor]
+        toolchains.opencl_driver("pocl")
+        folder, sources = root / vendor, toolchains.HERE / "driver"
+        flags = ["-fPIC", *toolchains.header_flags("opencl"), *toolchains.header_flags(vendor)]
+        folder.mkdir(exist_ok=True)
+        for number, (program, binary) in enumerate(toolchains.compile_all(vendor, TARGETS[vendor], folder).items()):
+            kernels = binaries.kernels_of(vendor, binary).items()
+            (folder / f"{number}.entries").write_text("".join(f"{n} {k.argument_sizes[0]}\n" for n, k in kernels))
+            (folder / f"{number}.cl").write_text(_core.program_text("prelude/opencl.h", program))
+        if not (root / "cards.o").exists():
+            toolchains.compile_cpp(*flags, "-c", sources / "cards.cpp", "-o", root / "cards.o")
+        library = folder / "driver.so"
+        toolchains.compile_cpp(
+            *flags, "-shared", sources / f"{vendor}.cpp", root / "cards.o", "-l:libOpenCL.so.1", "-o", library
+        )
+        return built.setdefault(vendor, library)
+
+    return build
+
+
+def run_body(name, *driver):
+    globals()[name].body(Cards(*driver))
+
+
+def on_test_driver(*vendors, own_cache=False, **settings):
+    """Runs the test's body in a new process, with a test driver in the place of each vendor's own."""
+
+    def decorate(body):
+        @pytest.mark.parametrize("vendor", vendors)
+        def test(vendor, build_driver, tmp_path):
+            library = build_driver(vendor)
+            environment = toolchains.opencl_driver("pocl") | settings
+            environment |= {"TEST_DRIVER_PROGRAMS": library.parent, "TEST_DRIVER_LOG": tmp_path / "log"}
+            if own_cache:
+                environment["ANYRAST_CACHE_DIR"] = tmp_path / "cache"
+            driver = (vendor, str(library), toolchains.compilers_of(vendor))
+            toolchains.in_new_process(run_body, body.__name__, *driver, **environment)
+
+        test.body = body
+        return test
+
+    return decorate
+
+
+def assert_falls_back(cards, message):
+    """Under auto there is one warning and the CPU serves. Asked for by name, the back end raises, every time."""
+    with pytest.warns(RuntimeWarning, match=message) as caught:
+        assert not backends.drives("auto", cards.vendor, 0)
+    assert len(caught) == 1
+    scenes.assert_draws("auto")
+    for ask in (lambda: backends.drives(cards.vendor, cards.vendor, 0), lambda: scenes.draw(cards.vendor)):
+        with pytest.raises(anyrast.BackendError, match=message):
+            ask()
+    assert not backends.devices(cards.vendor)[0].usable
+
+
+@on_test_driver("cuda", "hip")
+def test_every_kernel_runs_on_the_callers_stream_and_nothing_waits(cards):
+    assert backends.drives("auto", cards.vendor, 1)
+    cards.history()
+    launched = set()
+    for repeatable in (False, True):
+        stream = cards.keep_arrays_on(1, repeatable=repeatable)
+        scenes.assert_matches_cpu(scenes.every_operation(None))
+        calls, work = cards.history()
+        assert {(entry.card, entry.stream) for entry in work} == {(1, stream)}
+        assert {entry.what.split()[0] for entry in work} == {"fill", "launch"}
+        assert not {"cuMemAlloc_v2", "hipMalloc"} & set(calls)
+        launched |= {entry.what.removeprefix("launch ") for entry in work if entry.what != "fill"}
+    entries = Path(os.environ["TEST_DRIVER_PROGRAMS"]).glob("*.entries")
+    assert launched == {name for path in entries for name in path.read_text().split()[::2]}
+
+
+@on_test_driver("cuda", "hip")
+def test_host_arrays_use_a_stream_of_their_own_and_reuse_their_buffers(cards):
+    scenes.assert_draws(cards.vendor)
+    first_calls, work = cards.history()
+    (stream,) = {entry.stream for entry in work}
+    assert stream != 0
+    scenes.assert_draws(cards.vendor)
+    allocate = {"cuda": "cuMemAlloc_v2", "hip": "hipMalloc"}[cards.vendor]
+    assert allocate in first_calls
+    assert allocate not in cards.history()[0]
+
+
+@on_test_driver("cuda", "hip")
+def test_a_warm_launch_asks_the_driver_for_nothing_but_the_context(cards):
+    cards.keep_arrays_on(0, stream=0)
+    scenes.assert_draws()
+    cards.history()
+    scenes.assert_draws()
+    calls, work = cards.history()
+    assert {entry.stream for entry in work} == {0}
+    assert calls[::2] == [{"cuda": "cuCtxGetCurrent", "hip": "hipGetDevice"}[cards.vendor]] * len(work)
+    assert len(calls) == 2 * len(work)
+
+
+@on_test_driver("cuda", "hip")
+def test_each_thread_keeps_its_current_card(cards):
+    def card_after_a_call(current):
+        cards.driver.test_set_current_card(current)
+        scenes.assert_draws()
+        return cards.driver.test_current_card()
+
+    # A thread that has not chosen counts as being on card 0, and must not end up on another.
+    for card, unchosen in [(0, 0), (1, NO_CARD if cards.vendor == "cuda" else 0)]:
+        cards.keep_arrays_on(card)
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(card_after_a_call, [NO_CARD, 0, 1])) == [unchosen, 0, 1]
+
+
+@on_test_driver("cuda", "hip")
+def test_the_first_call_may_come_during_a_graph_capture(cards):
+    stream = cards.keep_arrays_on(0)
+    cards.driver.test_capture(POINTER(stream))
+    scenes.assert_draws()
+    captured = [entry.what for entry in cards.history()[1] if entry.stream == stream]
+    scenes.assert_draws()
+    assert captured == [entry.what for entry in cards.history()[1]]
+
+
+@on_test_driver("cuda")
+def test_anyrast_device_picks_a_card_by_number_or_name(cards):
+    for wanted, name in [("", "3060"), (" 1 ", "4090 Ti"), ("0", "3060"), ("4090", "4090 Ti"), ("TI", "4090 Ti")]:
+        os.environ["ANYRAST_DEVICE"] = wanted
+        assert backends.describe("cuda") == f"cuda (Test {name})"
+    for wanted in ("3", "-1", "Radeon"):
+        os.environ["ANYRAST_DEVICE"] = wanted
+        with pytest.raises(anyrast.BackendError, match=r"ANYRAST_DEVICE.* 0 \(Test 3060\), 1 \(Test 4090 Ti\)"):
+            scenes.draw("cuda")
+    with pytest.raises(anyrast.BackendError, match="there is no cuda:2"):
+        backends.drives("cuda", "cuda", 2)
+    cards.keep_arrays_on(0)
+    scenes.assert_draws()
+    os.environ["ANYRAST_BACKEND"] = "cpu"
+    with pytest.raises(anyrast.BackendError, match="cpu back end cannot reach arrays on cuda:0"):
+        scenes.draw()
+
+
+@on_test_driver("cuda", "hip", TEST_DRIVER_FAULT="no_card")
+def test_a_driver_without_a_card(cards):
+    assert_falls_back(cards, "Init failed with error 100: no .*-capable device is detected.*install")
+
+
+@on_test_driver("cuda", "hip")
+def test_a_missing_compiler(cards):
+    cards.compilers = ["/missing/compiler.so"]
+    assert_falls_back(cards, r"/missing/compiler.so.*(pip install nvidia-cuda-nvrtc|ROCm build of PyTorch)")
+
+
+@on_test_driver("cuda", TEST_DRIVER_FAULT="old_driver")
+def test_a_driver_older_than_nvrtc(cards):
+    assert_falls_back(cards, "too new for a driver of CUDA 10")
+
+
+@on_test_driver("hip", own_cache=True, HIPRTC_COMPILE_OPTIONS_APPEND="-Datomic_claim=123")
+def test_a_failed_compile_shows_the_log_and_is_not_cached(cards):
+    assert_falls_back(cards, r"(?s)kernels.h did not compile with .*gfx1100.*error: ")
+    assert not backends.cache_folder().exists()
+
+
+@on_test_driver("cuda", TEST_DRIVER_FAULT="wrong_answers")
+def test_a_card_that_draws_wrong_triangles(cards):
+    assert_falls_back(cards, r"Test 3060.*wrong answers.*triangle\[\d+\] is 0 instead of.*Update its driver")
+
+
+@on_test_driver("cuda", TEST_DRIVER_FAULT="wrong_floats")
+def test_a_card_that_is_one_percent_off(cards):
+    assert_falls_back(cards, r"wrong answers.*barycentrics\[\d+\]")
+
+
+@on_test_driver("cuda", TEST_DRIVER_NAME="AMD Radeon RX 7900 XTX [ZLUDA]")
+def test_zluda_goes_through_the_host(cards):
+    assert_falls_back(cards, "ZLUDA.*ANYRAST_BACKEND=opencl")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert not backends.drives("opencl", "cuda", 0)
+    assert cards.history()[1] == []
+
+
+@on_test_driver("cuda", TEST_DRIVER_FAULT="refuses_once")
+def test_a_cached_binary_that_the_driver_refuses_is_compiled_again(cards):
+    scenes.assert_draws("cuda")
+    calls = cards.history()[0]
+    assert calls[calls.index("cuModuleLoadData") + 1] == "cuModuleLoadData"
+
+
+@on_test_driver("cuda", "hip", TEST_DRIVER_FAULT="little_memory")
+def test_a_full_card_gives_an_error_and_stays_usable(cards):
+    with pytest.raises(anyrast.BackendError, match=r"of \d+ bytes failed with error 2: out of memory"):
+        scenes.draw(cards.vendor, (2048, 2048))
+    # Each fits only once the other's idle buffers are given up.
+    scenes.assert_draws(cards.vendor, (1000, 1000))
+    scenes.assert_draws(cards.vendor, (1000, 1001))
+
+
+@on_test_driver("cuda", "hip")
+def test_a_forked_child_never_calls_the_driver(cards):
+    scenes.assert_draws(cards.vendor)
+    toolchains.in_forked_child(lambda: assert_falls_back(cards, 'forked.*"spawn"'))
+    scenes.assert_draws(cards.vendor)
+
+
+def start_amds_own_runtime():
+    (device,) = backends.devices("hip")
+    assert "hipInit failed" in device.problem
+
+
+@pytest.mark.skipif(Path("/dev/kfd").exists(), reason="this machine has an AMD card")
+def test_amds_own_runtime_has_every_function_that_is_used():
+    toolchains.hiprtc()
+    # conda-forge's build needs its own C++ library, which is newer than the system's.
+    toolchains.in_new_process(start_amds_own_runtime, ROCM_PATH=toolchains.HIP, LD_LIBRARY_PATH=toolchains.HIP / "lib")
