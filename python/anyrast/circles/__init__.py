@@ -1,0 +1,8 @@
+"""Pictures made of translucent circles: a renderer for any optimiser, and a fitter."""
+
+from anyrast.circles.drawing import FORMATS, Drawing
+from anyrast.circles.fitting import fit
+from anyrast.circles.renderer import MAX_CIRCLES, MAX_SIDE, Renderer, describe_backend
+from anyrast.circles.settings import MODES, Settings
+
+__all__ = ["FORMATS", "MAX_CIRCLES", "MAX_SIDE", "MODES", "Drawing", "Renderer", "Settings", "describe_backend", "fit"]

@@ -1,0 +1,49 @@
+"""Keeps other web sites, which run in the same browser, away from a server that has no password."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
+_RESPONSE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
+        self._app = app
+        self._names = _LOOPBACK_NAMES | {name.lower() for name in names}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        objection = self._objection(scope) if scope["type"] == "http" else None
+        app = self._app if objection is None else JSONResponse({"detail": objection}, 403)
+        await app(scope, receive, send_with_headers)
+
+    def _objection(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "").lower()
+        try:
+            name = urlsplit(f"//{host}").hostname
+        except ValueError:
+            name = None
+        # A site that points its own name at this address still sends that name.
+        if name not in {*self._names, scope["server"][0]} or set(host) & set("@/?#"):
+            return "this host name is not allowed: start the server with --allow-host to use it"
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            return "requests from other origins are refused"
+        # Pictures and links send no origin. A link to the page itself is harmless.
+        if headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and scope["path"] != "/":
+            return "requests from other sites are refused"
+        return None

@@ -1,0 +1,199 @@
+import io
+import json
+import signal
+import sys
+import time
+
+import httpx
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from anyrast.circles import Drawing, fit
+from anyrast.server import jobs as limits
+from anyrast.server.api import create_app
+from anyrast.server.jobs import Jobs
+from support.circles import scenery
+
+QUICK = {"count": 6, "effort": 0.05}
+ENDLESS = {"count": 30, "effort": 1000}
+
+
+@pytest.fixture
+def client(tmp_path):
+    jobs = Jobs(tmp_path / "jobs")
+    yield TestClient(create_app(jobs, ["Studio.lan"]), base_url="http://localhost:8080/api/v1")
+    jobs.close()
+
+
+def submit(client, photo, **params):
+    response = client.post("/jobs", content=photo, params=params)
+    assert response.status_code == 201, response.text
+    return f"/jobs/{response.json()['id']}"
+
+
+def wait_for(client, job, condition):
+    deadline = time.monotonic() + 60
+    while not condition(status := client.get(job).json()):
+        assert time.monotonic() < deadline, status
+        time.sleep(0.02)
+    return status
+
+
+def wait_until(client, job, state):
+    return wait_for(client, job, lambda status: status["state"] == state)
+
+
+def events(lines):
+    for line in lines:
+        if line.startswith("event: "):
+            yield line.removeprefix("event: "), json.loads(next(lines).removeprefix("data: "))
+
+
+def test_a_job_gives_what_the_library_gives(client, photo):
+    job = submit(client, photo, **QUICK, seed=4, background="black", name='C:\\me\\h\u00e9 "x"\r\n.png')
+    stream = list(events(client.get(f"{job}/events").iter_lines()))
+    expected = fit(scenery(), **QUICK, seed=4, background="black")
+    assert (stream[0][0], stream[-1][0], stream[-1][1]["state"]) == ("snapshot", "end", "done")
+    assert stream[-1][1]["psnr"] == stream[-1][1]["curve"][-1][1] == pytest.approx(expected.psnr, abs=1e-3)
+    for format in ("png", "svg", "json", "gif"):
+        response = client.get(f"{job}/best.{format}")
+        assert response.content == expected.encode(format)
+        assert response.headers["content-disposition"].endswith(f"''h%C3%A9%20%22x%22%0D%0A-circles.{format}")
+    assert Image.open(io.BytesIO(client.get(f"{job}/best.png?width=96").content)).size == (96, 80)
+    assert np.array_equal(
+        np.array(Image.open(io.BytesIO(client.get(f"{job}/original.png").content)))[..., :3], scenery()
+    )
+
+
+def test_cancel_resume_and_delete(client, photo, tmp_path):
+    job = submit(client, photo, **ENDLESS)
+    wait_for(client, job, lambda status: status["circles"] == 30)
+    assert client.delete(job).status_code == client.post(f"{job}/resume").status_code == 409
+    client.post(f"{job}/cancel")
+    cancelled = wait_until(client, job, "cancelled")
+    assert len(Drawing.from_dict(client.get(f"{job}/best.json").json()).circles) == 30
+    client.post(f"{job}/resume")
+    wait_for(client, job, lambda status: status["progress"] > cancelled["progress"])
+    client.post(f"{job}/cancel")
+    wait_until(client, job, "cancelled")
+    assert client.delete(job).status_code == 204
+    assert client.get(job).status_code == 404
+    assert not list((tmp_path / "jobs").iterdir())
+
+
+def test_the_queue_is_bounded(client, photo):
+    wait_until(client, submit(client, photo, **ENDLESS), "running")
+    waiting = [submit(client, photo, **QUICK) for _ in range(limits.MAX_WAITING)]
+    assert client.post("/jobs", content=photo).status_code == 429
+    assert client.get(f"{waiting[0]}/best.png").status_code == 409
+    assert client.post(f"{waiting[0]}/cancel").json()["state"] == "cancelled"
+    submit(client, photo, **QUICK)
+    assert client.post(f"{waiting[0]}/resume").status_code == 429
+
+
+def test_only_the_latest_finished_jobs_are_kept(client, photo, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "MAX_KEPT", 2)
+    for name in "abcd":
+        wait_until(client, submit(client, photo, **QUICK, name=name), "done")
+    names = [job["name"] for job in client.get("/jobs").json()]
+    assert names in (["b", "c", "d"], ["c", "d"])
+    assert len(list((tmp_path / "jobs").iterdir())) == len(names)
+
+
+def test_a_failure_does_not_stop_the_queue(client, photo, tmp_path):
+    blocker, broken, fine = (submit(client, photo, **settings) for settings in (ENDLESS, QUICK, QUICK))
+    (tmp_path / broken[1:] / "upload").write_bytes(b"damaged")
+    client.post(f"{blocker}/cancel")
+    assert "not a picture" in wait_until(client, broken, "failed")["error"]
+    wait_until(client, fine, "done")
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"count": 10**9}, "count is"),
+        ({"count": "many"}, "valid integer"),
+        ({"effort": "nan"}, "effort is nan"),
+        ({"mode": "other"}, "unknown mode"),
+        ({"backend": "metal"}, "unknown back end"),
+        ({"background": "blurple"}, "not a colour"),
+    ],
+)
+def test_refuses_bad_settings(client, photo, params, message):
+    response = client.post("/jobs", content=photo, params=params)
+    assert (response.status_code, message in response.text) == (422, True)
+
+
+def test_refuses_bad_uploads_and_keeps_nothing(client, photo, monkeypatch, tmp_path):
+    (tmp_path / "mine.png").write_bytes(photo)
+    for body in (b"", photo[: len(photo) // 2], str(tmp_path / "mine.png").encode()):
+        assert client.post("/jobs", content=body, params={"name": str(tmp_path / "mine.png")}).status_code == 422
+    monkeypatch.setattr(limits, "MAX_UPLOAD_PIXELS", 1000)
+    assert "limit of 1,000 pixels" in client.post("/jobs", content=photo).text
+    monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", 100)
+    assert client.post("/jobs", content=photo).status_code == 413
+    assert client.post("/jobs", content=iter([photo[:90], photo[90:]])).status_code == 413
+    assert not list((tmp_path / "jobs").iterdir())
+
+
+def test_serves_no_file_by_a_clients_path(client, photo):
+    job = submit(client, photo, **QUICK)
+    wait_until(client, job, "done")
+    for path in (f"{job}/job.json", f"{job}/best.exe", "/jobs/%2E%2E/original.png", "http://localhost/..%2Fapi.py"):
+        assert client.get(path).status_code == 404
+    assert client.get(f"{job}/best.png?width=16000").status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"host": "127.0.0.1:8080", "origin": "http://127.0.0.1:8080", "sec-fetch-site": "same-origin"}, 200),
+        ({"host": "[::1]:8080"}, 200),
+        ({"host": "studio.LAN"}, 200),
+        ({"host": "other.example"}, 403),
+        ({"host": "localhost.other.example:8080"}, 403),
+        ({"host": "other.example@localhost"}, 403),
+        ({"host": "[broken"}, 403),
+        ({"origin": "http://other.example"}, 403),
+        ({"origin": "http://localhost:9090"}, 403),
+        ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
+    ],
+)
+def test_hosts_and_origins(client, photo, headers, code):
+    assert client.get("/jobs", headers=headers).status_code == code
+    assert client.post("/jobs", content=photo, params=QUICK, headers=headers).is_success == (code == 200)
+
+
+def test_a_damaged_checkpoint_costs_only_its_job(client, photo, tmp_path, caplog):
+    damaged, whole = (submit(client, photo, **QUICK) for _ in range(2))
+    client.app.state.jobs.close()
+    (tmp_path / damaged[1:] / "job.json").write_text('{"version": 1')
+    restarted = Jobs(tmp_path / "jobs")
+    restarted.close()
+    assert [f"/jobs/{job.id}" for job in restarted.all()] == [whole]
+    assert "Leaving out the job" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_jobs_survive_a_restart(start_server, photo, stop):
+    process, url = start_server()
+    with httpx.Client(base_url=f"{url}/api/v1", trust_env=False, timeout=60) as client:
+        done, running, waiting = (submit(client, photo, **settings) for settings in (QUICK, ENDLESS, QUICK))
+        with client.stream("GET", f"{running}/events") as stream:
+            progress = (status for kind, status in events(stream.iter_lines()) if kind == "progress")
+            before = next(status for status in progress if status["seconds"] > (3 if stop == "SIGKILL" else 0.3))
+            picture = client.get(f"{done}/best.png").content
+            process.send_signal(getattr(signal, stop))
+            assert process.wait(60) == (130 if stop == "SIGINT" else -signal.SIGKILL)
+
+        client.base_url = f"{start_server()[1]}/api/v1"
+        after = client.get(running).json()
+        assert (after["circles"], after["progress"] > 0, after["curve"][0][0] < before["seconds"]) == (30, True, True)
+        assert client.get(f"{done}/best.png").content == picture
+        wait_for(client, running, lambda status: status["progress"] > after["progress"])
+        client.post(f"{running}/cancel")
+        wait_until(client, waiting, "done")
