@@ -10,10 +10,21 @@
 namespace anyrast::circles {
 namespace {
 
-std::vector<int> pixel_words(const Array& picture) {
-  std::vector<int> words(picture.bytes() / sizeof(int));
-  std::memcpy(words.data(), picture.data, picture.bytes());
-  return words;
+struct alignas(64) PixelTile {
+  int words[CIRCLE_TILE][CIRCLE_TILE];
+};
+
+std::vector<PixelTile> in_tiles(const Array& picture) {
+  const std::int64_t height = picture.shape[0], width = picture.shape[1], across = TILES_ALONG(width);
+  std::vector<PixelTile> tiles(across * TILES_ALONG(height));
+  for (std::int64_t y = 0; y < height; ++y) {
+    for (std::int64_t x = 0; x < width; x += CIRCLE_TILE) {
+      std::memcpy(tiles[y / CIRCLE_TILE * across + x / CIRCLE_TILE].words[y % CIRCLE_TILE],
+                  picture.as<std::uint8_t>() + (y * width + x) * sizeof(int),
+                  std::min<std::int64_t>(CIRCLE_TILE, width - x) * sizeof(int));
+    }
+  }
+  return tiles;
 }
 
 bool is_bare(const kernels::CircleParams& job, int tile_column, int tile_row) {
@@ -26,8 +37,8 @@ class CpuPainter final : public Renderer::Painter {
  public:
   CpuPainter(const Array& reference, const Array& canvas, bool smooth_edges)
       : Painter(canvas, smooth_edges),
-        reference_(pixel_words(reference)),
-        canvas_(pixel_words(canvas)),
+        reference_(in_tiles(reference)),
+        canvas_(in_tiles(canvas)),
         across_(TILES_ALONG(width())),
         down_(TILES_ALONG(height())),
         bare_errors_(tiles()) {
@@ -68,11 +79,11 @@ class CpuPainter final : public Renderer::Painter {
  private:
   [[nodiscard]] kernels::CircleParams job(const int* drawing, int count) const {
     kernels::CircleParams job = params(count, 1);
-    job.drawings = drawing, job.canvas = canvas_.data(), job.reference = reference_.data();
+    job.drawings = drawing, job.canvas = canvas_[0].words[0], job.reference = reference_[0].words[0];
     return job;
   }
 
-  std::vector<int> reference_, canvas_;
+  std::vector<PixelTile> reference_, canvas_;
   int across_, down_;
   /// Each tile's error without circles, so that a few circles on a frozen canvas cost only the tiles they reach.
   std::vector<int> bare_errors_;

@@ -34,6 +34,8 @@ DEVICE mask covers(Circle circle, i32 dx, int dy) {
          (dx * circle.fraction_x + circle.limit_fraction + dy * circle.fraction_y) >> 15;
 }
 
+DEVICE Pixel solid_ink(Circle circle) { return make_pixel(circle.red, circle.green, circle.blue, circle.opacity); }
+
 DEVICE Pixel smooth_ink(Circle circle, i32 dx, int dy) {
   real x = to_real(dx) - to_real(circle.fraction_x) * (1.0f / 65536.0f);
   real y = to_real(dy) - to_real(circle.fraction_y) * (1.0f / 65536.0f);
@@ -67,13 +69,15 @@ DEVICE Pixel over_translucent(Pixel under, Pixel ink) {
   return where_pixel(under.alpha == 255, over_opaque(under, ink), mixed);
 }
 
+DEVICE Pixel over(Pixel under, Pixel ink, bool translucent) {
+  return translucent ? over_translucent(under, ink) : over_opaque(under, ink);
+}
+
 DEVICE Pixel paint_circle(Pixel under, Circle circle, i32 column, int row, bool smooth_edges, bool translucent) {
   i32 dx = column - circle.column;
   int dy = row - circle.row;
-  Pixel ink =
-      smooth_edges ? smooth_ink(circle, dx, dy) : make_pixel(circle.red, circle.green, circle.blue, circle.opacity);
-  Pixel mixed = translucent ? over_translucent(under, ink) : over_opaque(under, ink);
-  return smooth_edges ? mixed : where_pixel(covers(circle, dx, dy), mixed, under);
+  if (smooth_edges) return over(under, smooth_ink(circle, dx, dy), translucent);
+  return where_pixel(covers(circle, dx, dy), over(under, solid_ink(circle), translucent), under);
 }
 
 DEVICE i32 squared_difference(Pixel first, Pixel second) {

@@ -6,7 +6,7 @@ PARAMS_BEGIN
 
 #include "kernels/circles/layout.h"
 
-// Pictures are rows of RGBA bytes, read as one int a pixel.
+// Pictures are RGBA bytes, read as one int a pixel.
 typedef struct {
   GLOBAL const int* drawings;
   GLOBAL const int* canvas;
