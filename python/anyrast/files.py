@@ -67,8 +67,11 @@ def to_uint8(image: ArrayLike) -> NDArray[np.uint8]:
         return pixels
     if pixels.dtype.kind not in "fb":
         raise ValueError(f"image must hold floats in [0, 1], booleans or uint8, not {pixels.dtype}")
-    # Unlike clip, fmax turns NaN into 0.
-    return (np.fmin(np.fmax(pixels, np.float32(0)), np.float32(1)) * 255 + 0.5).astype(np.uint8)
+    scaled = pixels.astype(np.float32)
+    np.fmax(scaled, 0, out=scaled)  # Unlike clip, this turns NaN into 0.
+    np.fmin(scaled, 1, out=scaled)
+    scaled *= 255
+    return np.rint(scaled, out=scaled).astype(np.uint8)
 
 
 def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None) -> bytes:
