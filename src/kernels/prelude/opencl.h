@@ -30,15 +30,17 @@ typedef struct {
 #define ENTRY_POINT(name, Params) \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(ParamBytes bytes BUFFERS(DECLARE_BUFFER))
 #define ENTRY_POINT_WITH_GROUPS(name, Params, groups) ENTRY_POINT(name, Params)
+// One assignment copies the words: indexing the argument in a loop crashes Mesa 22.
 #define TAKE_PARAMS(Params, p)                                                               \
+  typedef struct {                                                                           \
+    u64 words[sizeof(Params) / sizeof(u64)];                                                 \
+  } Words;                                                                                   \
   union {                                                                                    \
     Params params;                                                                           \
-    u64 words[sizeof(Params) / sizeof(u64)];                                                 \
+    Words words;                                                                             \
     GLOBAL void* buffers[16];                                                                \
   } taken;                                                                                   \
-  _Pragma("unroll") for (u32 word = 0; word < sizeof(Params) / sizeof(u64); ++word) {        \
-    taken.words[word] = bytes.words[word];                                                   \
-  }                                                                                          \
+  taken.words = *(const Words*)&bytes;                                                       \
   const size_t pointer_bytes = (const char*)&taken.params.grid - (const char*)&taken.params; \
   BUFFERS(RESTORE_BUFFER)                                                                    \
   const Params* p = &taken.params
