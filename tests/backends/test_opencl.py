@@ -87,5 +87,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path):
     toolchains.need(driver.exists(), "Oclgrind")
     log = tmp_path / "log"
     checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_CHECK_API": 1, "OCLGRIND_LOG": log}
+    # Inlining a function that returns a struct leaves an LLVM intrinsic that Oclgrind 21.10 does not know.
+    checks["OCLGRIND_BUILD_OPTIONS"] = "-Dalways_inline=noinline"
     toolchains.in_new_process(run_every_operation, OCL_ICD_VENDORS=driver, ANYRAST_CACHE_DIR=tmp_path, **checks)
     assert log.read_text() == ""
