@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from anyrast import backends
 from anyrast._core import ArgumentError, BackendError, release_cached_memory, set_threads, threads
 from anyrast.ops.antialias import antialias, antialias_backward, topology
 from anyrast.ops.edge_gradients import edge_gradients, edge_gradients_backward
@@ -36,7 +37,7 @@ __all__ = [
     "validate",
 ]
 
-_LOADED_ON_USE = {"backends", "bake", "blocks", "camera", "circles", "compat", "files", "mesh", "rendering"}
+_LOADED_ON_USE = {"bake", "blocks", "camera", "circles", "compat", "files", "mesh", "rendering"}
 
 
 def __getattr__(name: str) -> ModuleType:

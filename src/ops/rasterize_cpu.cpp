@@ -45,9 +45,23 @@ struct Cells {
 /// One thread's entries for each cell, as chains of blocks in one array.
 class alignas(64) Bins {
  public:
-  void reset(const Cells& cells) {
+  void reset(const Cells& cells, int expected_entries) {
     next_.assign(cells.count, 0);
     blocks_.clear();
+    blocks_.reserve(expected_entries / block_size + cells.count);
+  }
+
+  void add(const Cells& cells, const kernels::Survivors& found) {
+    constexpr int shift = kernels::cpu_tile_shift, within_tile = (kernels::cpu_tile_side - 1) * 0x10001;
+    const int across = cells.levels[0].across;
+    for (int index = 0; index < found.count; ++index) {
+      const int first = found.first_pixel[index], last = found.last_pixel[index];
+      if (((first ^ last) & ~within_tile) == 0) {
+        add_to((first >> 16 >> shift) * across + ((first & 0xffff) >> shift), found.entry[index]);
+      } else {
+        add(cells, found.entry[index], first, last);
+      }
+    }
   }
 
   void add(const Cells& cells, int entry, int first_pixel, int last_pixel) {
@@ -57,7 +71,7 @@ class alignas(64) Bins {
       const int first = level.at(left, top);
       const int columns = (right >> level.shift) - (left >> level.shift),
                 rows = (bottom >> level.shift) - (top >> level.shift);
-      if ((columns | rows) == 0) return add_to(first, entry);
+
       if (std::max(columns, rows) >= kernels::WIDEST_SPAN) continue;
       for (int row = 0; row <= rows; ++row) {
         for (int column = 0; column <= columns; ++column) add_to(first + row * level.across + column, entry);
@@ -107,7 +121,7 @@ class Drawing {
   void draw(int image, Range range) {
     constexpr int per_task = 4 * kernels::Survivors::batch;
     const auto workers = static_cast<int>(bins_.size());
-    for (Bins& bins : bins_) bins.reset(cells_);
+    for (Bins& bins : bins_) bins.reset(cells_, range.count / workers);
     pieces_.clear();
     cpu::parallel_for(divide_up(range.count, per_task), workers, [&](std::int64_t task, int worker) {
       const auto done = static_cast<int>(task * per_task);
@@ -126,9 +140,7 @@ class Drawing {
     for (int done = 0; done < range.count; done += found.batch) {
       kernels::cull_triangles.chosen()(params_, image, {range.first + done, std::min(found.batch, range.count - done)},
                                        found);
-      for (int index = 0; index < found.count; ++index) {
-        bins.add(cells_, found.entry[index], found.first_pixel[index], found.last_pixel[index]);
-      }
+      bins.add(cells_, found);
       for (int index = 0; index < found.clip_count; ++index) sort_clipped(image, found.to_clip[index], bins);
     }
   }

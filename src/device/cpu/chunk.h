@@ -11,21 +11,14 @@ struct SumTerm {
   float values[4];
 };
 
-/// The terms from one chunk, split by address so that several threads can add them.
+/// The terms from one chunk.
 struct SumLog {
-  struct Stripe {
-    SumTerm* begin;
-    SumTerm* next;
-    SumTerm* end;
-  };
-  static constexpr int most_stripes = 16;
-  static constexpr int stripe_shift = 10;
-
-  Stripe stripes[most_stripes];
-  unsigned stripe_mask;
+  SumTerm* begin;
+  SumTerm* next;
+  SumTerm* end;
 };
 
-void grow(SumLog::Stripe& stripe);
+void grow(SumLog& log);
 
 /// Rows of a grid, counted over all its images.
 struct Chunk {

@@ -12,6 +12,7 @@ namespace anyrast::cpu {
 
 /// Adds the chunks' logged terms in chunk order, so that every sum has the same bits whatever the thread count.
 ///
+/// Addresses are split into stripes, which different threads can add at the same time.
 /// A thread that finishes out of turn leaves its log behind and goes on: whoever adds the one before it adds it too.
 class OrderedSums {
  public:
@@ -27,15 +28,23 @@ class OrderedSums {
   void abandon();
 
  private:
+  static constexpr int most_stripes = 16;
+
+  struct StripedLog : SumLog {
+    /// Holds the terms sorted by stripe, and is then swapped with the log.
+    SumLog sorted;
+    std::ptrdiff_t stripe_start[most_stripes + 1];
+  };
   struct Turn {
     std::int64_t chunk = 0;
     bool taken = false;
   };
   struct Closed {
-    SumLog* log = nullptr;
+    StripedLog* log = nullptr;
     int stripes_left = 0;
   };
 
+  void sort_by_stripe(StripedLog& log) const;
   Closed& closed(std::int64_t chunk) { return window_[chunk % std::ssize(window_)]; }
 
   std::mutex mutex_;
@@ -44,8 +53,8 @@ class OrderedSums {
   std::vector<Closed> window_;
   std::int64_t oldest_ = 0;
   bool abandoned_ = false;
-  std::deque<SumLog> logs_;
-  std::vector<SumLog*> spare_;
+  std::deque<StripedLog> logs_;
+  std::vector<StripedLog*> spare_;
 };
 
 }  // namespace anyrast::cpu

@@ -17,8 +17,8 @@
 // clang-format off
 #include "kernels/prelude/cpu_vectors.h"
 #include "kernels/prelude/cpu_memory.h"
-#include "kernels/prelude/cpu_sums.h"
 #include "kernels/prelude/common.h"
+#include "kernels/prelude/cpu_sums.h"
 // clang-format on
 
 KERNELS_BEGIN
@@ -44,14 +44,14 @@ DEVICE void visit_chunk(const void* shared_params, const cpu::Chunk& chunk) {
   // A private copy, which the compiler knows that no store changes.
   const Params params = *static_cast<const Params*>(shared_params);
   const Grid& grid = params.grid;
-  Sums sums{chunk.log, {}};
+  Sums sums{{}, chunk.log};
   for (i64 line = chunk.first_row; line < chunk.end_row; ++line) {
     const int image = static_cast<int>(line / grid.height), row = static_cast<int>(line % grid.height);
     for (int column = 0; column < row_length(grid, row); column += LANES) {
       body(&params, lanes_at(grid, image, row, column, chunk.streaming), &sums);
     }
   }
-  for (int slot = 0; slot < SUM_SLOTS; ++slot) log_running(&sums, slot);
+  for (const RunningSum& running : sums.running) log_running(chunk.log, running);
   finish_streaming();
 }
 

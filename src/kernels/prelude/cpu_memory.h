@@ -158,24 +158,41 @@ DEVICE real4 zeroed_outside(mask live, real4 in) {
   return {where(live, in.x, 0.0f), where(live, in.y, 0.0f), where(live, in.z, 0.0f), where(live, in.w, 0.0f)};
 }
 
-// Lanes as scalars in memory. The compiler would rather extract each from its register, which is slower.
-struct Spilled {
-  alignas(sizeof(i32)) int lanes[LANES];
-  ALWAYS_INLINE explicit Spilled(i32 value) {
-    store_vector(lanes, from_bits(value));
-    asm("" : "+m"(lanes));
+// Each lane's row * bytes, as scalars in memory. The compiler would rather extract each from its register and
+// multiply it there, which is slower.
+struct RowOffsets {
+  i64 offsets[LANES];
+  ALWAYS_INLINE RowOffsets(i32 row, int bytes) {
+#ifdef X86
+    using Longs = long long __attribute__((vector_size(sizeof(i32))));
+    const auto factor = (Longs)i32(bytes).v;
+    const Longs even = X86(mul_epu32)((Longs)row.v, factor);
+    const Longs odd = X86(mul_epu32)(X86(srli_epi64)((Longs)row.v, 32), factor);
+    __builtin_memcpy(offsets, &even, sizeof even);
+    __builtin_memcpy(offsets + LANES / 2, &odd, sizeof odd);
+    asm("" : "+m"(offsets));
+#else
+    for (int lane = 0; lane < LANES; ++lane) offsets[position(lane)] = static_cast<i64>(row.v[lane]) * bytes;
+#endif
   }
-  ALWAYS_INLINE explicit Spilled(real value) : Spilled(to_bits(value)) {}
-  ALWAYS_INLINE int operator[](int lane) const { return lanes[lane]; }
+  ALWAYS_INLINE static int position(int lane) { return (lane & 1) * (LANES / 2) + lane / 2; }
+  ALWAYS_INLINE i64 operator[](int lane) const { return offsets[position(lane)]; }
 };
+
+// True inside a large triangle, and wherever a background looks up one texel.
+DEVICE bool is_one_row(i32 row, mask live) { return all_lanes(live && row == lane_of(row, 0)); }
 
 // Each live lane's row of a table, its first `count` floats; the rest are zero.
 // One short load per lane and a transposition beat the processor's own gathers.
 DEVICE real4 gather4(const float* table, int stride, int count, i32 row, mask live) {
   if (!any_lane(live)) return {0.0f, 0.0f, 0.0f, 0.0f};
-  const Spilled rows(where(live, row, 0));
+  if (is_one_row(row, live)) {
+    const Quad one = load_quad(table + static_cast<i64>(lane_of(row, 0)) * stride, count);
+    return {one[0], one[1], one[2], one[3]};
+  }
+  const RowOffsets offsets(where(live, row, 0), 4 * stride);
   const auto quad = [&](int lane) __attribute__((always_inline)) {
-    return load_quad(table + static_cast<i64>(rows[lane]) * stride, count);
+    return load_quad(reinterpret_cast<const float*>(reinterpret_cast<const char*>(table) + offsets[lane]), count);
   };
   const auto every_fourth = [&](int lane) __attribute__((always_inline)) {
 #if defined(__AVX512F__)

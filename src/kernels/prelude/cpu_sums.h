@@ -3,23 +3,16 @@
 
 KERNELS_BEGIN
 
-struct Sums {
-  cpu::SumLog* log;
-  cpu::SumTerm running[SUM_SLOTS];
+// Terms that every lane, vector after vector, adds to one row.
+struct RunningSum {
+  real4 value;
+  std::uintptr_t target;
 };
 
-DEVICE void log_term(cpu::SumLog* log, std::uintptr_t target, Quad value) {
-  cpu::SumLog::Stripe& stripe = log->stripes[(target >> cpu::SumLog::stripe_shift) & log->stripe_mask];
-  if (stripe.next == stripe.end) cpu::grow(stripe);
-  cpu::SumTerm* term = stripe.next++;
-  term->target = target;
-  __builtin_memcpy(term->values, &value, sizeof value);
-}
-
-DEVICE void log_running(Sums* sums, int slot) {
-  const cpu::SumTerm& running = sums->running[slot];
-  if (running.target != 0) log_term(sums->log, running.target, load_quad(running.values, 4));
-}
+struct Sums {
+  RunningSum running[SUM_SLOTS];
+  cpu::SumLog* log;
+};
 
 template <int distance>
 DEVICE real from_earlier_lane(real a) {
@@ -38,31 +31,54 @@ DEVICE real4 summed_runs(real4 in, unsigned joined) {
   return in;
 }
 
+DEVICE cpu::SumTerm* room_for_a_vector(cpu::SumLog* log) {
+  if (log->end - log->next <= LANES) cpu::grow(*log);
+  return log->next;
+}
+
+DEVICE void write_term(cpu::SumTerm* term, std::uintptr_t target, Quad value) {
+  term->target = target;
+  __builtin_memcpy(term->values, &value, sizeof value);
+}
+
+OUT_OF_LINE void log_running(cpu::SumLog* log, const RunningSum& running) {
+  if (running.target == 0) return;
+  write_term(room_for_a_vector(log), running.target, Quads(summed_runs<1>(running.value, ALL_LANES - 1))[LANES - 1]);
+  ++log->next;
+}
+
 // Adds `count` values to the row at sum + offset + row * stride. `slot` tells a kernel's calls apart.
 DEVICE void scatter_add(Sums* sums, int slot, float* sum, i64 offset, int stride, int count, i32 row, real4 value,
                         mask live) {
   const unsigned bits = lane_bits(live);
   if (bits == 0) return;
-  const unsigned joined = lane_bits(row == to_bits(from_earlier_lane<1>(from_bits(row)))) & bits & bits << 1;
-  const unsigned ends = bits & ~(joined >> 1);
-  const Quads totals(summed_runs<1>(value, joined));
-  const Spilled rows(row);
   const std::uintptr_t base = reinterpret_cast<std::uintptr_t>(sum + offset) + (count - 1);
-  const auto target = [&](int lane) { return base + sizeof(float) * rows[lane] * stride; };
-  if (ends != 1U << (LANES - 1)) {
-    FOR_EACH_LANE(lane, from_lane_bits(ends)) log_term(sums->log, target(lane), totals[lane]);
+  if (is_one_row(row, live)) {
+    RunningSum& running = sums->running[slot];
+    const std::uintptr_t target = base + sizeof(float) * lane_of(row, 0) * stride;
+    if (running.target == target) {
+      running.value = add4(running.value, value);
+    } else {
+      log_running(sums->log, running);
+      running = {value, target};
+    }
     return;
   }
-  // One long run, which the next vector will probably continue.
-  cpu::SumTerm& running = sums->running[slot];
-  Quad total = totals[LANES - 1];
-  if (running.target == target(LANES - 1)) {
-    total += load_quad(running.values, 4);
-  } else {
-    log_running(sums, slot);
-    running.target = target(LANES - 1);
+  const unsigned joined = lane_bits(row == to_bits(from_earlier_lane<1>(from_bits(row)))) & bits & bits << 1;
+  const unsigned ends = bits & ~(joined >> 1);
+  Quads totals(summed_runs<1>(value, joined));
+  asm("" : "+m"(totals));
+  const RowOffsets offsets(row, 4 * stride);
+  // Four terms to a round, some of them spare, as a branch for each would often be mispredicted.
+  cpu::SumTerm* term = room_for_a_vector(sums->log);
+  sums->log->next = term + count_lanes(from_lane_bits(ends));
+  for (unsigned rest = ends; rest != 0;) {
+    UNROLL
+    for (int step = 0; step < 4; ++step, rest &= rest - 1) {
+      const int lane = __builtin_ctz(rest | 1U << (LANES - 1));
+      write_term(term++, base + offsets[lane], totals[lane]);
+    }
   }
-  __builtin_memcpy(running.values, &total, sizeof total);
 }
 
 KERNELS_END

@@ -151,10 +151,25 @@ OUT_OF_LINE void draw_prepared(const Grid& grid, const Prepared& prepared, unsig
   FOR_EACH_LANE(lane, from_lane_bits(live) && !small) draw_large<has_floor>(grid, prepared, lane, tile);
 }
 
+// A tile's triangles are scattered over the mesh, and a large mesh has left the cache since they were sorted.
+DEVICE void prefetch_triangles(const RasterParams* p, int image, const int* entries, int count) {
+  constexpr int cached_triangles = 1 << 15;
+  if (p->mesh.triangles < cached_triangles) return;
+  const auto corners = [&](int index) { return p->tri + 3 * static_cast<i64>(max(entries[index], 0)); };
+  for (int index = 0; index < count; ++index) __builtin_prefetch(corners(index));
+  const float* pos = p->pos + image_offset(p->mesh, image, 4);
+  for (int index = 0; index < count; ++index) {
+    if (entries[index] < 0) continue;
+    UNROLL
+    for (int corner = 0; corner < 3; ++corner) __builtin_prefetch(pos + 4 * static_cast<i64>(corners(index)[corner]));
+  }
+}
+
 void draw_entries(const RasterParams& params, const int* entries, int count, const float* pieces, CpuTile& tile) {
   const RasterParams* p = &params;
   const Box tile_box = overlap(
       image_box(p->grid), make_box(tile.left, tile.top, tile.left + cpu_tile_side - 1, tile.top + cpu_tile_side - 1));
+  prefetch_triangles(p, tile.image, entries, count);
   for (int first = 0; first < count; first += LANES) {
     const mask live = lane_numbers() < count - first;
     i32 triangle = load_ints(entries + first);
