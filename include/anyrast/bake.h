@@ -34,7 +34,7 @@ struct BakeView {
 
 struct BakeOptions {
   int size = 2048;
-  /// Pixels this near an outline are not used. The default is 1.5, or a thousandth of the picture if that is more.
+  /// Pixels this near an outline are not used. By default, each picture's own blur decides.
   std::optional<float> margin;
   /// Called before each step and after the last. An exception from it stops the bake.
   std::function<void(const char* step, int done, int total)> progress;

@@ -1,6 +1,7 @@
 #include "bake/atlas.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "anyrast/bake.h"
@@ -62,6 +63,17 @@ void check_uvs(const UvMap& map) {
   if (layers > max_uv_layers) {
     refuse_uvs("the UVs overlap, and cover the texture ", std::lround(layers), " times over");
   }
+}
+
+/// For each vertex, the first one with the same position and the same UV.
+std::vector<std::int32_t> weld_with_uvs(const UvMap& map) {
+  const auto bits = [&](std::int64_t i) { return std::bit_cast<std::uint32_t>(map.uv().as<float>()[i]); };
+  std::vector<WeldKey> keys(map.uv().shape[0]);
+  for (std::int32_t vertex = 0; vertex < std::ssize(keys); ++vertex) {
+    keys[vertex] = {static_cast<std::uint32_t>(map.surface().welded(vertex)), bits(2LL * vertex),
+                    bits(2LL * vertex + 1)};
+  }
+  return weld(keys);
 }
 
 /// Faces that share a position with the same UV are in one chart.
@@ -287,15 +299,16 @@ void link_seam(const UvMap& map, const std::array<Edge, 2>& sides, const std::ve
 
 }  // namespace
 
-Atlas build_atlas(const UvMap& map, const Array& vertices, const Context& context) {
+Atlas build_atlas(const UvMap& map, const Context& context) {
   check_uvs(map);
   const Surface& surface = map.surface();
-  const std::vector<std::int32_t> uv_vertices = weld(vertices, map.uv());
+  const std::vector<std::int32_t> uv_vertices = weld_with_uvs(map);
   const std::vector<std::int32_t> charts = find_charts(surface, uv_vertices);
   Atlas atlas;
   atlas.rows.resize(map.size());
   atlas.charts.assign(std::int64_t{map.size()} * map.size(), Atlas::unused);
   sample_interiors(map, charts, context, atlas);
+  for (const auto& row : atlas.rows) atlas.interior_counts.push_back(row.size());
 
   const std::vector<Edge> borders = find_borders(map, uv_vertices);
   sample_rims(map, borders, charts, atlas);

@@ -33,6 +33,21 @@ class UvMap {
   [[nodiscard]] double signed_area(std::int32_t face) const {
     return cross2(corner(3 * face + 1) - corner(3 * face), corner(3 * face + 2) - corner(3 * face));
   }
+  /// The changes in a point's two weights from one texel to the next column, then to the next row.
+  [[nodiscard]] Float4 texel_steps(std::int32_t face) const {
+    const double area = signed_area(face);
+    if (area == 0) return Float4{};
+    const Double2 second = (corner(3 * face + 1) - corner(3 * face)) / area;
+    const Double2 third = (corner(3 * face + 2) - corner(3 * face)) / area;
+    return Float4{static_cast<float>(third[1]), static_cast<float>(-second[1]), static_cast<float>(-third[0]),
+                  static_cast<float>(second[0])};
+  }
+  /// A texel's sides on the surface: along its row, and along its column.
+  [[nodiscard]] std::array<Float4, 2> texel_sides(std::int32_t face) const {
+    const Float4 steps = texel_steps(face);
+    const auto [a, b, c] = surface_.at_corners(surface_.positions(), face);
+    return {steps[0] * (b - a) + steps[1] * (c - a), steps[2] * (b - a) + steps[3] * (c - a)};
+  }
   /// The texel that holds `place`, as the texture repeats.
   [[nodiscard]] std::int32_t texel_at(Double2 place) const {
     const auto wrap = [&](double coordinate) {
@@ -52,6 +67,8 @@ struct Atlas {
   static constexpr std::int32_t unused = -1;
 
   std::vector<std::vector<Sample>> rows;
+  /// How many of each row's samples lie inside a face. Those of the rims come after them.
+  std::vector<std::size_t> interior_counts;
   /// For each texel, a number that it shares with the other texels of its chart, or `unused`.
   std::vector<std::int32_t> charts;
   /// Texels that are neighbours on the surface, though not in the texture.
@@ -59,6 +76,6 @@ struct Atlas {
 };
 
 /// Samples the texels inside the faces, and the rim around each chart that bilinear filtering reads.
-Atlas build_atlas(const UvMap& map, const Array& vertices, const Context& context);
+Atlas build_atlas(const UvMap& map, const Context& context);
 
 }  // namespace anyrast::baking

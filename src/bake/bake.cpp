@@ -45,21 +45,23 @@ void check_arguments(const BakeMesh& mesh, std::span<const BakeView> views, cons
   for (std::size_t i = 0; i < views.size(); ++i) check_view(checks, "pictures[" + std::to_string(i) + "]", views[i]);
 }
 
-/// Each texel's colour with weight 1, or zeros where no view saw it.
-void resolve_samples(const Atlas& atlas, int size, std::span<Float4> texels) {
+/// Each texel's colour with weight 1, or zeros where it is left for the fill.
+void resolve_samples(const Atlas& atlas, int size, std::span<Float4> texels, std::uint8_t* seen) {
   for_rows(size, [&](int row) {
-    const std::span line = texels.subspan(std::int64_t{row} * size, size);
-    std::ranges::fill(line, Float4{});
+    std::ranges::fill(texels.subspan(std::int64_t{row} * size, size), Float4{});
     for (const Sample& sample : atlas.rows[row]) texels[sample.texel] += mean_of(sample.color);
-    std::ranges::transform(line, line.begin(), mean_of);
+    for (std::int32_t texel = row * size; texel < (row + 1) * size; ++texel) {
+      seen[texel] = texels[texel][3] > 0 ? 1 : 0;
+      texels[texel] = atlas.charts[texel] == Atlas::unused ? Float4{0, 0, 0, 1} : mean_of(texels[texel]);
+    }
   });
 }
 
 void measure_shares(const UvMap& map, const Atlas& atlas, std::span<const Float4> texels, Baked& baked) {
   const Surface& surface = map.surface();
   std::vector<Float4> counts(surface.face_count());  // seen, in conflict, unused, all
-  for (const auto& row : atlas.rows) {
-    for (const Sample& sample : row) {
+  for (int row = 0; row < map.size(); ++row) {
+    for (const Sample& sample : std::span(atlas.rows[row]).first(atlas.interior_counts[row])) {
       const bool seen = sample.color[3] > 0;
       const bool conflict = seen && length3(mean_of(sample.color) - texels[sample.texel]) > conflict_distance;
       counts[sample.point.face] += Float4{seen ? 1.0F : 0.0F, conflict ? 1.0F : 0.0F, 0, 1};
@@ -68,7 +70,8 @@ void measure_shares(const UvMap& map, const Atlas& atlas, std::span<const Float4
   double total = 0;
   for (std::int32_t face = 0; face < surface.face_count(); ++face) {
     Float4 shares = mean_of(counts[face]);
-    if (counts[face][3] == 0) shares[0] = texels[map.texel_at(map.corner(3 * face))][3];  // smaller than a texel
+    const bool smaller_than_a_texel = counts[face][3] == 0;
+    if (smaller_than_a_texel) shares[0] = baked.seen.as<std::uint8_t>()[map.texel_at(map.corner(3 * face))];
     const double area = length3(surface.area_vector(face));
     total += area;
     baked.seen_share += area * shares[0];
@@ -78,20 +81,31 @@ void measure_shares(const UvMap& map, const Atlas& atlas, std::span<const Float4
   baked.conflict_share /= total;
 }
 
-void fill_along_surface(const Atlas& atlas, int size, std::span<Float4> texels) {
+/// A texel's height over its width on the surface. Colour flows that much more easily along its row.
+float aspect_of_texels(const UvMap& map, std::int32_t face) {
+  constexpr float most = 16;
+  const auto [across, down] = map.texel_sides(face);
+  const float aspect = length3(down) / length3(across);
+  return std::isnan(aspect) ? 1 : std::clamp(aspect, 1 / most, most);
+}
+
+void fill_along_surface(const UvMap& map, const Atlas& atlas, std::span<Float4> texels) {
+  const int size = map.size();
   std::vector<Link> links = atlas.seams;
-  const auto link = [&](std::int32_t texel, std::int32_t other) {
-    if (atlas.charts[texel] == atlas.charts[other] && texels[texel][3] * texels[other][3] == 0) {
-      links.push_back({texel, other, 1});
+  for (int row = 0; row < size; ++row) {
+    for (const Sample& sample : atlas.rows[row]) {
+      const std::int32_t texel = sample.texel;
+      if (texels[texel][3] > 0) continue;
+      const auto link = [&](std::int32_t other, float weight) {
+        const bool links_back = other > texel && texels[other][3] == 0;
+        if (atlas.charts[other] == atlas.charts[texel] && !links_back) links.push_back({texel, other, weight});
+      };
+      const float aspect = aspect_of_texels(map, sample.point.face);
+      if (texel % size > 0) link(texel - 1, aspect);
+      if (texel % size + 1 < size) link(texel + 1, aspect);
+      if (row > 0) link(texel - size, 1 / aspect);
+      if (row + 1 < size) link(texel + size, 1 / aspect);
     }
-  };
-  for (std::int32_t texel = 0; texel < std::ssize(texels); ++texel) {
-    if (atlas.charts[texel] == Atlas::unused) {
-      texels[texel][3] = 1;  // nothing to solve for, and no link leads here
-      continue;
-    }
-    if (texel % size > 0) link(texel, texel - 1);
-    if (texel >= size) link(texel, texel - size);
   }
   diffuse(texels, links);
 }
@@ -140,7 +154,7 @@ Baked bake(const BakeMesh& mesh, std::span<const BakeView> views, const BakeOpti
   report("mapping texels");
   const Surface surface(mesh.vertices, mesh.faces);
   const UvMap map(surface, mesh.uv, size);
-  Atlas atlas = build_atlas(map, mesh.vertices, context);
+  Atlas atlas = build_atlas(map, context);
   const Gatherer gatherer(map, mesh.faces, options.margin, context);
   const float heaviest = std::ranges::max(views, {}, &BakeView::weight).weight;
   for (const BakeView& view : views) {
@@ -151,14 +165,13 @@ Baked bake(const BakeMesh& mesh, std::span<const BakeView> views, const BakeOpti
   report("filling");
   const Array colors = Array::allocate(Type::float32, {size, size, 4});
   const std::span texels(colors.as<Float4>(), atlas.charts.size());
-  resolve_samples(atlas, size, texels);
   Baked baked{.seen = Array::allocate(Type::uint8, {size, size})};
-  std::ranges::transform(texels, baked.seen.as<std::uint8_t>(), [](Float4 color) { return color[3] > 0; });
+  resolve_samples(atlas, size, texels, baked.seen.as<std::uint8_t>());
   measure_shares(map, atlas, texels, baked);
   if (baked.seen_share == 0) {
     refuse("bake", "no picture shows the mesh: the cameras miss it, or the pictures are transparent or too small");
   }
-  fill_along_surface(atlas, size, texels);
+  fill_along_surface(map, atlas, texels);
   fill_from_space(surface, atlas, texels);
 
   report("padding");

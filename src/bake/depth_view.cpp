@@ -128,13 +128,15 @@ DepthView::Slope DepthView::slope_of(std::int32_t face) const {
 float DepthView::gap(std::int32_t face, Float4 place, int column, int row) const {
   const std::int64_t target = pixel(column, row);
   const float unit = depth_of_one_pixel(place[2]);
+  const float change = depth_at(target) - place[2];
+  const float steepest = unit / least_cosine;
+  if (std::abs(change) > 2 * steepest) return std::numeric_limits<float>::infinity();
   const auto change_along = [&](const Slope& slope) {
-    const float change =
+    const float rise =
         slope[0] * (static_cast<float>(column) - place[0]) + slope[1] * (static_cast<float>(row) - place[1]);
-    return std::clamp(change, -unit / least_cosine, unit / least_cosine);
+    return std::clamp(rise, -steepest, steepest);
   };
   const auto [least, most] = std::minmax({change_along(slopes_[face]), change_along(slopes_[face_at(target)])});
-  const float change = depth_at(target) - place[2];
   return std::max(least - change, change - most) / unit;
 }
 

@@ -10,8 +10,8 @@
 
 namespace anyrast::baking {
 
-/// Surfaces that are seen more obliquely than this cosine (84 degrees) count as unseen.
-constexpr float least_cosine = 0.1F;
+/// Surfaces that are seen more obliquely than this cosine (88 degrees) count as unseen.
+constexpr float least_cosine = 0.03F;
 
 /// The mesh as one camera sees it. A place in it is (column, row, depth, w), with pixel centres at whole numbers.
 class DepthView {

@@ -9,10 +9,7 @@
 namespace anyrast::baking {
 namespace {
 
-/// No bilinear tap from this far away falls on an outline.
-constexpr float least_default_margin = 1.5F;
-// Shares of a picture's longer side: the default margin, and the band beyond it in which a view fades in.
-constexpr float default_margin = 1.0F / 1000;
+/// The band beyond the margin in which a view fades in, as a share of the picture's longer side.
 constexpr float fade_width = 1.0F / 32;
 /// A vertex normal that is farther than this cosine from its face's lies on a crease.
 constexpr float crease_cosine = 0.8F;
@@ -32,7 +29,7 @@ class Gatherer::Pass {
         view_(mesh.map_.surface(), mesh.faces_, view, mesh.context_),
         picture_(view.image, view_),
         side_(static_cast<float>(std::max(view_.width(), view_.height()))),
-        margin_(mesh.margin_.value_or(std::max(least_default_margin, default_margin * side_))) {}
+        margin_(mesh.margin_.value_or(picture_.margin())) {}
 
   /// The colour of a point times its weight. The weight is continuous, and falls to zero before a view loses sight of
   /// the surface, so no line shows where one view hands over to the next.
@@ -71,7 +68,7 @@ class Gatherer::Pass {
   }
 
   [[nodiscard]] Float4 mean_over_texel(const SurfacePoint& point, Float4 place, float room) const {
-    const Float4 steps = mesh_.face_data_[point.face].texel_steps;
+    const Float4 steps = mesh_.map_.texel_steps(point.face);
     std::array<Float4, 2> sides{};
     std::array<float, 2> taps{};
     for (int axis = 0; axis < 2; ++axis) {
@@ -108,14 +105,8 @@ Gatherer::Gatherer(const UvMap& map, const Array& faces, std::optional<float> ma
       vertex_normals_(map.surface().positions().size()) {
   const Surface& surface = map.surface();
   for_each_index(surface.face_count(), [&](std::int32_t face) {
-    face_data_[face].normal = normalize3(surface.area_vector(face));
-    const double area = map.signed_area(face);
-    if (area == 0) return;
-    const Double2 second = (map.corner(3 * face + 1) - map.corner(3 * face)) / area;
-    const Double2 third = (map.corner(3 * face + 2) - map.corner(3 * face)) / area;
-    face_data_[face].texel_steps = Float4{static_cast<float>(third[1]), static_cast<float>(-second[1]),
-                                          static_cast<float>(-third[0]), static_cast<float>(second[0])};
-    face_data_[face].texel_area = static_cast<float>(length3(surface.area_vector(face)) / std::abs(area));
+    const auto [across, down] = map.texel_sides(face);
+    face_data_[face] = {normalize3(surface.area_vector(face)), length3(cross3(across, down))};
   });
   for (std::int32_t corner = 0; corner < 3 * surface.face_count(); ++corner) {
     vertex_normals_[surface.welded(surface.vertex(corner))] += face_data_[corner / 3].normal;

@@ -21,8 +21,6 @@ class Gatherer {
 
   struct Face {
     Float4 normal;
-    /// The changes in a point's two weights from one texel to the next column, then to the next row.
-    Float4 texel_steps;
     float texel_area;
   };
 

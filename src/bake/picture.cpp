@@ -13,6 +13,10 @@ constexpr std::uint8_t least_alpha = 128;
 constexpr float deepest_intrusion = 1.0F / 64;
 /// Colours this close, in levels of 255, are the same background.
 constexpr float background_tolerance = 16;
+/// An outline is still blurred while its contrast with the background grows by this factor from pixel to pixel.
+constexpr float least_rise = 1.03F;
+/// Keeps bilinear taps off the pixels of an outline, which antialiasing mixes with what lies behind.
+constexpr float least_margin = 1.2F;
 
 /// Calls `visit(column_step, row_step)` for each of the four neighbours that are inside the view.
 template <class Visit>
@@ -31,7 +35,8 @@ Picture::Picture(const Array& image, const DepthView& view)
       channels_(image.shape[2]),
       clearances_(Array::allocate(Type::float32, {view.height(), view.width()})) {
   std::vector<std::uint8_t> outlines = find_outlines();
-  mark_intruding_background(outlines);
+  // A blur of one pixel is the outline itself. A wider one varies with where an edge fell between the original pixels.
+  margin_ = least_margin + 1.5F * static_cast<float>(std::max(mark_intruding_background(outlines) - 1, 0));
   find_nearest_sites(outlines, view.width(), [&](int row, std::span<const Site> nearest) {
     float* clearances = clearances_.as<float>() + view.pixel(0, row);
     for (int column = 0; column < view.width(); ++column) {
@@ -63,31 +68,49 @@ std::vector<std::uint8_t> Picture::find_outlines() const {
   return outlines;
 }
 
-/// A generated picture often shows the object a little thinner than the mesh is. So follow the background's colour
-/// inwards. Only a run that soon ends at another colour is background: a white horn on white stays.
-void Picture::mark_intruding_background(std::vector<std::uint8_t>& outlines) const {
+/// A generated picture is blurred, and often shows the object a little thinner than the mesh is. So from a pixel on the
+/// mesh's outline, follow the background's colour inwards. Only a run that soon ends at another colour is background:
+/// a white horn on white stays.
+std::optional<Picture::Intrusion> Picture::follow_background(int column, int row, int column_step, int row_step) const {
   const auto reach = static_cast<int>(deepest_intrusion * static_cast<float>(std::max(view_.width(), view_.height())));
-  const auto follow = [&](int column, int row, int column_step, int row_step) {
-    const std::int64_t stride = view_.pixel(column_step, row_step);
-    const std::int64_t start = view_.pixel(column, row);
-    if (view_.face_at(start - stride) >= 0) return;
-    const Float4 background = color_at(start - stride);
-    for (int run = 0; run <= reach; ++run, column += column_step, row += row_step) {
-      if (column < 0 || row < 0 || column >= view_.width() || row >= view_.height()) return;
-      if (!shows_surface(start + run * stride)) return;
-      if (length3(color_at(start + run * stride) - background) > background_tolerance) {
-        for (int i = 0; i <= run; ++i) outlines[start + i * stride] = 1;
-        return;
-      }
+  const Float4 background = color_at(view_.pixel(column - column_step, row - row_step));
+  std::optional<Intrusion> found;
+  float previous = 0;
+  for (int depth = 0; depth <= reach; ++depth, column += column_step, row += row_step) {
+    const bool inside = column >= 0 && row >= 0 && column < view_.width() && row < view_.height();
+    if (!inside || !shows_surface(view_.pixel(column, row))) break;
+    const float contrast = length3(color_at(view_.pixel(column, row)) - background);
+    if (found) {
+      if (contrast < least_rise * previous) break;
+      found->blurred = depth;
+    } else if (contrast > background_tolerance) {
+      found = {depth, depth};
     }
-  };
+    previous = contrast;
+  }
+  return found;
+}
+
+/// Returns how deep the background's blur typically reaches. Where one part hides another, it will be the same.
+int Picture::mark_intruding_background(std::vector<std::uint8_t>& outlines) const {
+  std::vector<int> depths;
   for (int row = 0; row < view_.height(); ++row) {
     for (int column = 0; column < view_.width(); ++column) {
       if (view_.face_at(view_.pixel(column, row)) < 0 || outlines[view_.pixel(column, row)] == 0) continue;
-      for_neighbours(view_, column, row,
-                     [&](int column_step, int row_step) { follow(column, row, -column_step, -row_step); });
+      for_neighbours(view_, column, row, [&](int column_step, int row_step) {
+        if (view_.face_at(view_.pixel(column + column_step, row + row_step)) >= 0) return;
+        const auto intrusion = follow_background(column, row, -column_step, -row_step);
+        if (!intrusion) return;
+        for (int i = 0; i <= intrusion->plain; ++i)
+          outlines[view_.pixel(column - i * column_step, row - i * row_step)] = 1;
+        depths.push_back(intrusion->blurred);
+      });
     }
   }
+  if (depths.empty()) return 0;
+  const auto median = depths.begin() + std::ssize(depths) / 2;
+  std::ranges::nth_element(depths, median);
+  return *median;
 }
 
 }  // namespace anyrast::baking

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "anyrast/array.h"
@@ -15,6 +16,8 @@ class Picture {
  public:
   Picture(const Array& image, const DepthView& view);
 
+  /// The clearance that this picture's blur calls for.
+  [[nodiscard]] float margin() const { return margin_; }
   /// Both take a place that the view contains, and filter bilinearly.
   [[nodiscard]] Float4 color(Float4 place) const {
     return filter(place, [&](std::int64_t pixel) { return color_at(pixel); });
@@ -24,10 +27,16 @@ class Picture {
   }
 
  private:
+  /// The depths, in pixels from an outline, at which the plain background ends and at which its blur does.
+  struct Intrusion {
+    int plain, blurred;
+  };
+
   [[nodiscard]] Float4 color_at(std::int64_t pixel) const { return load3(pixels_ + channels_ * pixel, 0); }
   [[nodiscard]] bool shows_surface(std::int64_t pixel) const;
   [[nodiscard]] std::vector<std::uint8_t> find_outlines() const;
-  void mark_intruding_background(std::vector<std::uint8_t>& outlines) const;
+  [[nodiscard]] std::optional<Intrusion> follow_background(int column, int row, int column_step, int row_step) const;
+  int mark_intruding_background(std::vector<std::uint8_t>& outlines) const;
 
   template <class Read>
   [[nodiscard]] auto filter(Float4 place, const Read& read) const -> decltype(read(0)) {
@@ -48,6 +57,7 @@ class Picture {
   const std::uint8_t* pixels_;
   std::int64_t channels_;
   Array clearances_;
+  float margin_ = 0;
 };
 
 }  // namespace anyrast::baking

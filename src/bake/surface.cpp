@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <span>
 
 namespace anyrast::baking {
 namespace {
@@ -23,14 +22,10 @@ Bounds bounds_of(const Array& vertices) {
   return bounds;
 }
 
-std::span<const float> row_of(const Array& table, std::int64_t row) {
-  const std::int64_t columns = table ? table.shape[1] : 0;
-  return {table.as<float>() + columns * row, static_cast<std::size_t>(columns)};
-}
-
-std::uint64_t hash_of(std::span<const float> values, std::uint64_t hash) {
-  for (const float value : values) {
-    hash = (hash ^ std::bit_cast<std::uint32_t>(value + 0.0F)) * 0x9E3779B97F4A7C15U;  // -0 + 0 is +0
+std::uint64_t hash_of(const WeldKey& key) {
+  std::uint64_t hash = 0;
+  for (const std::uint32_t part : key) {
+    hash = (hash ^ part) * 0x9E3779B97F4A7C15U;
     hash ^= hash >> 32U;
   }
   return hash;
@@ -38,19 +33,15 @@ std::uint64_t hash_of(std::span<const float> values, std::uint64_t hash) {
 
 }  // namespace
 
-std::vector<std::int32_t> weld(const Array& table, const Array& more) {
+std::vector<std::int32_t> weld(const std::vector<WeldKey>& keys) {
   constexpr std::int32_t vacant = -1;
-  std::vector<std::int32_t> first(table.shape[0]);
-  std::vector<std::int32_t> slots(std::bit_ceil(2 * first.size()), vacant);
-  const auto same = [&](std::int32_t a, std::int32_t b) {
-    return std::ranges::equal(row_of(table, a), row_of(table, b)) &&
-           std::ranges::equal(row_of(more, a), row_of(more, b));
-  };
-  for (std::int32_t row = 0; row < std::ssize(first); ++row) {
-    std::uint64_t slot = hash_of(row_of(more, row), hash_of(row_of(table, row), 0)) & (slots.size() - 1);
-    while (slots[slot] != vacant && !same(slots[slot], row)) slot = (slot + 1) & (slots.size() - 1);
-    if (slots[slot] == vacant) slots[slot] = row;
-    first[row] = slots[slot];
+  std::vector<std::int32_t> first(keys.size());
+  std::vector<std::int32_t> slots(std::bit_ceil(2 * keys.size()), vacant);
+  for (std::int32_t i = 0; i < std::ssize(keys); ++i) {
+    std::uint64_t slot = hash_of(keys[i]) & (slots.size() - 1);
+    while (slots[slot] != vacant && keys[slots[slot]] != keys[i]) slot = (slot + 1) & (slots.size() - 1);
+    if (slots[slot] == vacant) slots[slot] = i;
+    first[i] = slots[slot];
   }
   return first;
 }
@@ -59,14 +50,18 @@ Surface::Surface(const Array& vertices, const Array& faces)
     : corners_(faces.as<std::int32_t>()),
       face_count_(static_cast<std::int32_t>(faces.shape[0])),
       bounds_(bounds_of(vertices)),
-      positions_(vertices.shape[0], Float4{0, 0, 0, 1}),
-      welded_(weld(vertices)) {
+      positions_(vertices.shape[0], Float4{0, 0, 0, 1}) {
+  // The two sides of a seam can differ by rounding, as the sines of 0 and of a full turn do.
+  constexpr double weld_steps = 1 << 20;
+  std::vector<WeldKey> cells(positions_.size());
   for (std::int64_t vertex = 0; vertex < vertices.shape[0]; ++vertex) {
     for (int axis = 0; axis < 3; ++axis) {
-      const double coordinate = vertices.as<float>()[3 * vertex + axis];
-      positions_[vertex][axis] = static_cast<float>((coordinate - bounds_.low[axis]) / bounds_.extent);
+      const double coordinate = (vertices.as<float>()[3 * vertex + axis] - bounds_.low[axis]) / bounds_.extent;
+      positions_[vertex][axis] = static_cast<float>(coordinate);
+      cells[vertex][axis] = static_cast<std::uint32_t>(std::lround(coordinate * weld_steps));
     }
   }
+  welded_ = weld(cells);
 }
 
 }  // namespace anyrast::baking

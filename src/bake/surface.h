@@ -15,8 +15,10 @@ struct Bounds {
   double extent;  ///< positive
 };
 
-/// For each row of a float32 table, the first row with the same values there and in `more`, which is optional.
-std::vector<std::int32_t> weld(const Array& table, const Array& more = {});
+using WeldKey = std::array<std::uint32_t, 3>;
+
+/// For each key, the index of the first one that equals it.
+std::vector<std::int32_t> weld(const std::vector<WeldKey>& keys);
 
 /// A place on a face, by the weights of its second and third corner.
 struct SurfacePoint {

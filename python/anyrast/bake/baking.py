@@ -54,7 +54,7 @@ def bake_texture(
 ) -> Baked:
     """Texture `mesh` from `pictures`, filling in what none of them shows. A mesh without UVs is unwrapped first.
 
-    Pixels within `margin` of an outline are not used; the default is a thousandth of the picture, and at least 1.5.
+    Pixels within `margin` of an outline are not used. By default, each picture's own blur decides.
     `progress(step, done, total)` is called before each step; `total` is None while it is not known.
     """
     if not 1 <= size <= _core.max_bake_size:

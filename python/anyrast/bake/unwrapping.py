@@ -24,11 +24,13 @@ def unwrap(mesh: Mesh, size: int = 2048) -> Mesh:
     points = (points - points.min(0)) * (_EXTENT / np.ptp(points, axis=0).max())
     packing = xatlas.PackOptions()
     packing.resolution = size
-    packing.padding = max(1, size // 512)
+    packing.padding = max(2, size // 512)
     atlas = xatlas.Atlas()
     atlas.add_mesh(points.astype(np.float32), faces.reshape(-1, 3).astype(np.uint32))
     atlas.generate(pack_options=packing)
     _, uv_faces, uv = atlas[0]
+    # xatlas leaves no gap at the border, across which a repeating texture's charts would mix.
+    uv = (uv * size + packing.padding) / (size + 2 * packing.padding)
 
     # Vertices stay apart wherever they were apart before, so that creases keep their normals.
     pairs, new_faces = np.unique(mesh.faces.astype(np.int64) * len(uv) + uv_faces, return_inverse=True)

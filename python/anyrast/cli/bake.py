@@ -27,7 +27,7 @@ def bake(
             min=0,
             metavar="PIXELS",
             show_default=False,
-            help="Ignore the pixels this near an outline. Default: a thousandth of the picture, at least 1.5.",
+            help="Ignore the pixels this near an outline. Default: measured from each picture's blur.",
         ),
     ] = None,
     backend: BackendOption = None,
