@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,15 @@ def time_filling(options: argparse.Namespace) -> None:
         "holes 20 edges deep": (row % 67 >= 28) & (column % 67 >= 28),
         "one hole 204 edges deep": (abs(row - rows // 2) < 204) & (abs(column - columns // 2) < 204),
     }
-    for name, unseen in holes.items():
-        print(f"{len(torus.faces):,} faces, {unseen.mean():.0%} unseen in {name}")
-        arrays = texture[::-1].copy(), ~unseen[::-1], torus.vertices, torus.uv, torus.welded_faces(), torus.faces
+    orders = {"row by row": slice(None), "shuffled": np.random.default_rng(0).permutation(len(torus.faces))}
+    for (name, unseen), (order_name, order) in product(holes.items(), orders.items()):
+        shape = replace(torus, faces=torus.faces[order])
+        print(f"{len(shape.faces):,} faces {order_name}, {unseen.mean():.0%} unseen in {name}")
+        arrays = texture[::-1].copy(), ~unseen[::-1], shape.vertices, shape.uv, shape.welded_faces(), shape.faces
         calls = {
             "meshVerticeInpaint": partial(meshVerticeInpaint, *arrays),
             "meshVerticeInpaint, forward": partial(meshVerticeInpaint, *arrays, method="forward"),
-            "fill_vertex_colors": partial(bake.fill_vertex_colors, torus, texture.reshape(-1, 3), ~unseen.ravel()),
+            "fill_vertex_colors": partial(bake.fill_vertex_colors, shape, texture.reshape(-1, 3), ~unseen.ravel()),
         }
         for label, call in calls.items():
             print(f"  {label}: {best_time(call, options.repeats)[0]:.2f} s")

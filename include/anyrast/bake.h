@@ -19,6 +19,8 @@ constexpr int max_picture_side = 16384;
 constexpr int max_uv_layers = 16;
 /// How many repeats of the texture one face may touch along u or v.
 constexpr int max_uv_repeats = 4;
+/// The most that all faces' areas in the texture, and all charts' borders, may add up to, in texels.
+constexpr std::int64_t max_uv_texels = 1 << 28;
 
 struct BakeMesh {
   Array vertices;  ///< float32 [V,3]. Vertices at the same position are one point of the surface.

@@ -7,8 +7,8 @@
 #include "anyrast/bake.h"
 #include "anyrast/rasterize.h"
 #include "bake/buckets.h"
-#include "bake/parallel.h"
 #include "core/message.h"
+#include "device/cpu/thread_pool.h"
 
 namespace anyrast::baking {
 namespace {
@@ -60,7 +60,7 @@ void check_uvs(const UvMap& map) {
   if (area_without_uvs > most_area_without_uvs * area) {
     refuse_uvs("the UVs give ", std::lround(100 * area_without_uvs / area), "% of the surface no room in the texture");
   }
-  if (layers > max_uv_layers) {
+  if (layers > max_uv_layers || layers * map.size() * map.size() > max_uv_texels) {
     refuse_uvs("the UVs overlap, and cover the texture ", std::lround(layers), " times over");
   }
 }
@@ -147,20 +147,24 @@ void sample_interiors(const UvMap& map, const std::vector<std::int32_t>& charts,
     const Fragments fragments = rasterize(pos, tri, {.height = size, .width = size, .behind = behind}, context);
     const auto* triangles = fragments.triangle.as<std::int32_t>();
     if (std::none_of(triangles, triangles + atlas.charts.size(), covered)) break;
-    for_rows(size, [&](int row) {
-      const std::int32_t begin = row * size;
-      const auto count = std::count_if(triangles + begin, triangles + begin + size, covered);
-      // With room to spare for the rim.
-      if (layer == 0) atlas.rows[row].reserve(count + size / 16);
-      for (std::int32_t texel = begin; texel < begin + size; ++texel) {
-        if (!covered(triangles[texel])) continue;
-        const std::int32_t face = flat.faces[triangles[texel]];
-        const Float4 weights = load3(fragments.barycentrics.as<float>(), texel);
-        atlas.rows[row].push_back({texel, {face, weights[1], weights[2]}});
-        if (layer == 0) atlas.charts[texel] = charts[face];
+    cpu::parallel_ranges(size, Atlas::band_height, [&](std::int64_t top, std::int64_t bottom) {
+      std::vector<Sample>& samples = atlas.bands[top / Atlas::band_height].samples;
+      const auto count = std::count_if(triangles + top * size, triangles + bottom * size, covered);
+      if (count == 0) return;
+      samples.reserve(samples.size() + count + size);  // with room to spare for the rims
+      // Column by column, so that samples which follow each other stay close together in every picture.
+      for (std::int32_t column = 0; column < size; ++column) {
+        for (auto texel = static_cast<std::int32_t>(top * size + column); texel < bottom * size; texel += size) {
+          if (!covered(triangles[texel])) continue;
+          const std::int32_t face = flat.faces[triangles[texel]];
+          const Float4 weights = load3(fragments.barycentrics.as<float>(), texel);
+          samples.push_back({texel, {face, weights[1], weights[2]}});
+          if (layer == 0) atlas.charts[texel] = charts[face];
+        }
       }
     });
     link_across_borders(triangles, flat, size, atlas);
+    atlas.overlaps = layer > 0;
     behind = fragments.depth;
   }
 }
@@ -209,6 +213,11 @@ std::vector<Edge> find_borders(const UvMap& map, const std::vector<std::int32_t>
     }
   }
   return borders;
+}
+
+double length_of(const UvMap& map, const Edge& edge) {
+  const Double2 span = map.corner(edge.to) - map.corner(edge.from);
+  return std::sqrt(dot2(span, span));
 }
 
 SurfacePoint point_along(const Edge& edge, double fraction) {
@@ -271,17 +280,12 @@ void sample_rims(const UvMap& map, const std::vector<Edge>& borders, const std::
   }
   for (const Claim& claim : claims) {
     atlas.charts[claim.texel] = charts[claim.point.face];
-    atlas.rows[claim.texel / map.size()].push_back({claim.texel, claim.point});
+    atlas.bands[claim.texel / map.size() / Atlas::band_height].samples.push_back({claim.texel, claim.point});
   }
 }
 
 void link_seam(const UvMap& map, const std::array<Edge, 2>& sides, const std::vector<std::int32_t>& charts,
                Atlas& atlas) {
-  double length = 1;
-  for (const Edge& edge : sides) {
-    const Double2 span = map.corner(edge.to) - map.corner(edge.from);
-    length = std::max(length, std::sqrt(dot2(span, span)));
-  }
   // Where charts touch, the texel under an edge can be the other chart's, so step a little into the face.
   const auto texel_beside = [&](const Edge& edge, double fraction) {
     const Double2 place = map.corner(edge.from) + fraction * (map.corner(edge.to) - map.corner(edge.from));
@@ -289,7 +293,7 @@ void link_seam(const UvMap& map, const std::array<Edge, 2>& sides, const std::ve
     const std::int32_t texel = map.texel_at(place + inward / std::max(2 * std::sqrt(dot2(inward, inward)), 2.0));
     return atlas.charts[texel] == charts[edge.from / 3] ? texel : Atlas::unused;
   };
-  const auto steps = static_cast<int>(std::ceil(length));
+  const auto steps = static_cast<int>(std::max(length_of(map, sides[0]), length_of(map, sides[1]))) + 1;
   for (int step = 0; step < steps; ++step) {
     const std::int32_t first = texel_beside(sides[0], (step + 0.5) / steps);
     const std::int32_t second = texel_beside(sides[1], (step + 0.5) / steps);
@@ -305,12 +309,15 @@ Atlas build_atlas(const UvMap& map, const Context& context) {
   const std::vector<std::int32_t> uv_vertices = weld_with_uvs(map);
   const std::vector<std::int32_t> charts = find_charts(surface, uv_vertices);
   Atlas atlas;
-  atlas.rows.resize(map.size());
+  atlas.bands.resize((map.size() - 1) / Atlas::band_height + 1);
   atlas.charts.assign(std::int64_t{map.size()} * map.size(), Atlas::unused);
-  sample_interiors(map, charts, context, atlas);
-  for (const auto& row : atlas.rows) atlas.interior_counts.push_back(row.size());
 
   const std::vector<Edge> borders = find_borders(map, uv_vertices);
+  double border_length = 0;
+  for (const Edge& edge : borders) border_length += length_of(map, edge);
+  if (border_length > max_uv_texels) refuse_uvs("the charts' borders are more than ", max_uv_texels, " texels long");
+  sample_interiors(map, charts, context, atlas);
+  for (Atlas::Band& band : atlas.bands) band.interior_count = band.samples.size();
   sample_rims(map, borders, charts, atlas);
   const auto ends = [&](const Edge& edge) {
     return std::pair{surface.welded(surface.vertex(edge.from)), surface.welded(surface.vertex(edge.to))};

@@ -65,14 +65,20 @@ class UvMap {
 /// Which part of the surface each texel stands for.
 struct Atlas {
   static constexpr std::int32_t unused = -1;
+  static constexpr int band_height = 16;
 
-  std::vector<std::vector<Sample>> rows;
-  /// How many of each row's samples lie inside a face. Those of the rims come after them.
-  std::vector<std::size_t> interior_counts;
+  /// The samples of `band_height` rows, which no other band shares a texel with.
+  struct Band {
+    std::vector<Sample> samples;
+    std::size_t interior_count;  ///< how many lie inside a face; those of the rims come after them
+  };
+
+  std::vector<Band> bands;
   /// For each texel, a number that it shares with the other texels of its chart, or `unused`.
   std::vector<std::int32_t> charts;
   /// Texels that are neighbours on the surface, though not in the texture.
   std::vector<Link> seams;
+  bool overlaps = false;
 };
 
 /// Samples the texels inside the faces, and the rim around each chart that bilinear filtering reads.

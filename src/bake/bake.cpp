@@ -10,7 +10,7 @@
 #include "bake/gather.h"
 #include "bake/host_checks.h"
 #include "bake/nearest_site.h"
-#include "bake/parallel.h"
+#include "device/cpu/thread_pool.h"
 
 namespace anyrast {
 namespace baking {
@@ -47,10 +47,11 @@ void check_arguments(const BakeMesh& mesh, std::span<const BakeView> views, cons
 
 /// Each texel's colour with weight 1, or zeros where it is left for the fill.
 void resolve_samples(const Atlas& atlas, int size, std::span<Float4> texels, std::uint8_t* seen) {
-  for_rows(size, [&](int row) {
-    std::ranges::fill(texels.subspan(std::int64_t{row} * size, size), Float4{});
-    for (const Sample& sample : atlas.rows[row]) texels[sample.texel] += mean_of(sample.color);
-    for (std::int32_t texel = row * size; texel < (row + 1) * size; ++texel) {
+  const std::int64_t band_texels = std::int64_t{size} * Atlas::band_height;
+  cpu::parallel_ranges(std::ssize(texels), band_texels, [&](std::int64_t begin, std::int64_t end) {
+    std::ranges::fill(texels.subspan(begin, end - begin), Float4{});
+    for (const Sample& sample : atlas.bands[begin / band_texels].samples) texels[sample.texel] += mean_of(sample.color);
+    for (std::int64_t texel = begin; texel < end; ++texel) {
       seen[texel] = texels[texel][3] > 0 ? 1 : 0;
       texels[texel] = atlas.charts[texel] == Atlas::unused ? Float4{0, 0, 0, 1} : mean_of(texels[texel]);
     }
@@ -60,10 +61,11 @@ void resolve_samples(const Atlas& atlas, int size, std::span<Float4> texels, std
 void measure_shares(const UvMap& map, const Atlas& atlas, std::span<const Float4> texels, Baked& baked) {
   const Surface& surface = map.surface();
   std::vector<Float4> counts(surface.face_count());  // seen, in conflict, unused, all
-  for (int row = 0; row < map.size(); ++row) {
-    for (const Sample& sample : std::span(atlas.rows[row]).first(atlas.interior_counts[row])) {
+  for (const Atlas::Band& band : atlas.bands) {
+    for (const Sample& sample : std::span(band.samples).first(band.interior_count)) {
       const bool seen = sample.color[3] > 0;
-      const bool conflict = seen && length3(mean_of(sample.color) - texels[sample.texel]) > conflict_distance;
+      const bool conflict =
+          seen && atlas.overlaps && length3(mean_of(sample.color) - texels[sample.texel]) > conflict_distance;
       counts[sample.point.face] += Float4{seen ? 1.0F : 0.0F, conflict ? 1.0F : 0.0F, 0, 1};
     }
   }
@@ -89,22 +91,22 @@ float aspect_of_texels(const UvMap& map, std::int32_t face) {
   return std::isnan(aspect) ? 1 : std::clamp(aspect, 1 / most, most);
 }
 
-void fill_along_surface(const UvMap& map, const Atlas& atlas, std::span<Float4> texels) {
+void fill_along_surface(const UvMap& map, const Atlas& atlas, const std::uint8_t* seen, std::span<Float4> texels) {
   const int size = map.size();
   std::vector<Link> links = atlas.seams;
-  for (int row = 0; row < size; ++row) {
-    for (const Sample& sample : atlas.rows[row]) {
+  for (const Atlas::Band& band : atlas.bands) {
+    for (const Sample& sample : band.samples) {
       const std::int32_t texel = sample.texel;
-      if (texels[texel][3] > 0) continue;
+      if (seen[texel] != 0) continue;
       const auto link = [&](std::int32_t other, float weight) {
-        const bool links_back = other > texel && texels[other][3] == 0;
+        const bool links_back = other > texel && seen[other] == 0;
         if (atlas.charts[other] == atlas.charts[texel] && !links_back) links.push_back({texel, other, weight});
       };
       const float aspect = aspect_of_texels(map, sample.point.face);
       if (texel % size > 0) link(texel - 1, aspect);
       if (texel % size + 1 < size) link(texel + 1, aspect);
-      if (row > 0) link(texel - size, 1 / aspect);
-      if (row + 1 < size) link(texel + size, 1 / aspect);
+      if (texel / size > 0) link(texel - size, 1 / aspect);
+      if (texel / size + 1 < size) link(texel + size, 1 / aspect);
     }
   }
   diffuse(texels, links);
@@ -113,12 +115,12 @@ void fill_along_surface(const UvMap& map, const Atlas& atlas, std::span<Float4> 
 void fill_from_space(const Surface& surface, const Atlas& atlas, std::span<Float4> texels) {
   if (std::ranges::all_of(texels, [](Float4 color) { return color[3] > 0; })) return;
   ColorVolume volume;
-  for (const auto& row : atlas.rows) {
-    for (const Sample& sample : row) volume.add(surface.position(sample.point), texels[sample.texel]);
+  for (const Atlas::Band& band : atlas.bands) {
+    for (const Sample& sample : band.samples) volume.add(surface.position(sample.point), texels[sample.texel]);
   }
   volume.spread();
-  for_rows(static_cast<int>(atlas.rows.size()), [&](int row) {
-    for (const Sample& sample : atlas.rows[row]) {
+  cpu::parallel_for(std::ssize(atlas.bands), [&](std::int64_t band) {
+    for (const Sample& sample : atlas.bands[band].samples) {
       if (texels[sample.texel][3] == 0) texels[sample.texel] = volume.at(surface.position(sample.point));
     }
   });
@@ -171,7 +173,7 @@ Baked bake(const BakeMesh& mesh, std::span<const BakeView> views, const BakeOpti
   if (baked.seen_share == 0) {
     refuse("bake", "no picture shows the mesh: the cameras miss it, or the pictures are transparent or too small");
   }
-  fill_along_surface(map, atlas, texels);
+  fill_along_surface(map, atlas, baked.seen.as<std::uint8_t>(), texels);
   fill_from_space(surface, atlas, texels);
 
   report("padding");

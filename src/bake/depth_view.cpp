@@ -102,12 +102,12 @@ DepthView::DepthView(const Surface& surface, const Array& faces, const BakeView&
   projected_ = transform(matrix, surface.positions());
   for (int i = 0; i < 16; ++i) rows_[i / 4][i % 4] = static_cast<float>(matrix[i / 4][i % 4]);
   const Float4 middle{static_cast<float>(width_) / 2, static_cast<float>(height_) / 2, 0, 1};
-  pixel_size_ = 1 / std::sqrt(length3(ray(middle)));
+  const float pixel_size = 1 / std::sqrt(length3(ray(middle)));
+  const float at_near = pixel_size * length3(rows_[2] + rows_[3]);
+  const float at_far = pixel_size * length3(rows_[2] - rows_[3]);
+  pixel_depth_ = {(at_far + at_near) / 2, (at_far - at_near) / 2};
   for_each_index(surface.face_count(), [&](std::int32_t face) { slopes_[face] = slope_of(face); });
 }
-
-/// How much the depth changes over a distance of one pixel's width along the line of sight.
-float DepthView::depth_of_one_pixel(float depth) const { return pixel_size_ * length3(rows_[2] - depth * rows_[3]); }
 
 /// Solves z = a x + b y + c w, which also holds for corners behind the camera.
 DepthView::Slope DepthView::slope_of(std::int32_t face) const {
@@ -123,21 +123,20 @@ DepthView::Slope DepthView::slope_of(std::int32_t face) const {
   return {static_cast<float>(slope[0] / determinant), static_cast<float>(slope[1] / determinant)};
 }
 
-/// How far the surface at a covered pixel misses the point of `face` at `place`, in widths of a pixel. Two faces that
-/// meet between the two places leave no gap: the depth then changes at a rate between their slopes.
-float DepthView::gap(std::int32_t face, Float4 place, int column, int row) const {
+/// Whether the point of `face` at `place` and the surface at a covered pixel nearby have no jump between them. If their
+/// faces meet on the way, the depth changes at a rate between the two slopes.
+inline bool DepthView::joins(std::int32_t face, Float4 place, int column, int row) const {
   const std::int64_t target = pixel(column, row);
-  const float unit = depth_of_one_pixel(place[2]);
   const float change = depth_at(target) - place[2];
-  const float steepest = unit / least_cosine;
-  if (std::abs(change) > 2 * steepest) return std::numeric_limits<float>::infinity();
+  const float tolerance = least_jump * depth_of_one_pixel(place[2]);
+  const float steepest = depth_of_one_pixel(place[2]) * (1 / least_cosine);
+  if (std::abs(change) < tolerance) return true;
+  if (std::abs(change) > steepest) return false;
   const auto change_along = [&](const Slope& slope) {
-    const float rise =
-        slope[0] * (static_cast<float>(column) - place[0]) + slope[1] * (static_cast<float>(row) - place[1]);
-    return std::clamp(rise, -steepest, steepest);
+    return slope[0] * (static_cast<float>(column) - place[0]) + slope[1] * (static_cast<float>(row) - place[1]);
   };
   const auto [least, most] = std::minmax({change_along(slopes_[face]), change_along(slopes_[face_at(target)])});
-  return std::max(least - change, change - most) / unit;
+  return change > least - tolerance && change < most + tolerance;
 }
 
 bool DepthView::continues(int column, int row, int column_step, int row_step) const {
@@ -145,7 +144,7 @@ bool DepthView::continues(int column, int row, int column_step, int row_step) co
   const std::int32_t other = face_at(pixel(column + column_step, row + row_step));
   if (other == face) return true;
   const Float4 place{static_cast<float>(column), static_cast<float>(row), depth_at(pixel(column, row)), 1};
-  return other >= 0 && gap(face, place, column + column_step, row + row_step) < least_jump;
+  return other >= 0 && joins(face, place, column + column_step, row + row_step);
 }
 
 bool DepthView::hides(std::int32_t face, Float4 place) const {
@@ -162,7 +161,7 @@ bool DepthView::sees(std::int32_t face, Float4 place) const {
   const auto row = static_cast<int>(place[1] + 0.5F);
   const std::int32_t nearest = face_at(pixel(column, row));
   if (nearest == face) return true;
-  if (nearest < 0 || !(gap(face, place, column, row) < least_jump)) return false;
+  if (nearest < 0 || !joins(face, place, column, row)) return false;
   // Depths at pixel centres cannot tell the two sides of a thin sheet apart, but a ray through the point can.
   const auto left = static_cast<int>(place[0]);
   const auto top = static_cast<int>(place[1]);

@@ -49,17 +49,18 @@ class DepthView {
   using Slope = std::array<float, 2>;
 
   [[nodiscard]] float depth_at(std::int64_t pixel) const { return depths_.as<float>()[pixel]; }
-  [[nodiscard]] float depth_of_one_pixel(float depth) const;
+  /// How much the depth changes over one pixel's width along the line of sight.
+  [[nodiscard]] float depth_of_one_pixel(float depth) const { return pixel_depth_[0] + pixel_depth_[1] * depth; }
   [[nodiscard]] Slope slope_of(std::int32_t face) const;
-  [[nodiscard]] float gap(std::int32_t face, Float4 place, int column, int row) const;
+  [[nodiscard]] bool joins(std::int32_t face, Float4 place, int column, int row) const;
   [[nodiscard]] bool hides(std::int32_t face, Float4 place) const;
 
   const Surface& surface_;
   int width_, height_;
   std::array<Float4, 4> rows_{};   ///< of the matrix from the surface to places, before the division by w
-  float pixel_size_ = 0;           ///< on the surface, where w is 1
   std::vector<Float4> projected_;  ///< each vertex under that matrix
   std::vector<Slope> slopes_;      ///< each face's change in depth per column and per row
+  std::array<float, 2> pixel_depth_{};
   Array faces_, depths_;
 };
 

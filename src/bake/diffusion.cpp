@@ -11,7 +11,7 @@ namespace anyrast::baking {
 namespace {
 
 constexpr std::int32_t none = -1;
-constexpr int cycles_per_level = 3;
+constexpr int cycles_per_level = 5;
 /// A merged graph is stiffer than the one that it stands for, so its corrections fall short. Stable below 2.
 constexpr float overcorrection = 1.7F;
 

@@ -16,8 +16,11 @@ constexpr float crease_cosine = 0.8F;
 /// Texels that cover more pixels than this average several taps.
 constexpr float most_pixels_per_tap = 2;
 constexpr float most_taps_per_side = 16;
+/// A view with this share of the weight so far moves the colour by half a level at most.
+constexpr float negligible_weight = 1.0F / 512;
+constexpr std::size_t batch_size = 256;
 
-float fourth_power(float value) { return value * value * value * value; }
+float squared(float value) { return value * value; }
 
 }  // namespace
 
@@ -31,28 +34,60 @@ class Gatherer::Pass {
         side_(static_cast<float>(std::max(view_.width(), view_.height()))),
         margin_(mesh.margin_.value_or(picture_.margin())) {}
 
-  /// The colour of a point times its weight. The weight is continuous, and falls to zero before a view loses sight of
-  /// the surface, so no line shows where one view hands over to the next.
-  [[nodiscard]] Float4 weighted_color(const SurfacePoint& point) const {
-    const Float4 place = view_.project(point);
-    if (!view_.contains(place) || !view_.sees(point.face, place)) return Float4{};
-    const float room = picture_.clearance(place) - margin_;
-    if (room <= 0) return Float4{};
-
-    const Face& face = mesh_.face_data_[point.face];
-    const Float4 ray = view_.ray(place);
-    const float pixel_density = length3(ray);
-    const float face_cosine = std::abs(dot3(face.normal, ray)) / pixel_density;
-    if (!(face_cosine >= least_cosine)) return Float4{};
-    const float cosine = std::max(std::abs(dot3(smooth_normal(point), ray)) / pixel_density, least_cosine);
-    const float fade = std::min(std::min(room, distance_to_frame(place)) / (fade_width * side_), 1.0F);
-
-    const bool minified = face.texel_area * pixel_density * face_cosine > most_pixels_per_tap;
-    return pixel_density * fourth_power(cosine * fade) *
-           (minified ? mean_over_texel(point, place, room) : picture_.color(place));
+  /// Works in stages, as a processor overlaps the short steps of many samples better than the long chain of one.
+  void add(std::span<Sample> samples, float view_weight) const {
+    std::array<Sighting, batch_size> batch;
+    for (std::size_t i = 0; i < samples.size(); ++i) batch[i] = {view_.project(samples[i].point), &samples[i]};
+    std::span<Sighting> left = std::span(batch).first(samples.size());
+    const auto keep = [&](const auto& stage) {
+      std::size_t kept = 0;
+      for (Sighting& sighting : left) {
+        const bool passed = stage(sighting);
+        left[kept] = sighting;
+        kept += passed ? 1 : 0;
+      }
+      left = left.first(kept);
+    };
+    keep([&](Sighting& it) { return view_.contains(it.place) && view_.sees(it.sample->point.face, it.place); });
+    keep([&](Sighting& it) {
+      it.room = picture_.clearance(it.place) - margin_;
+      return it.room > 0;
+    });
+    keep([&](Sighting& it) {
+      weigh(it, view_weight);
+      return it.weight > negligible_weight * it.sample->color[3];
+    });
+    for (const Sighting& it : left) {
+      const bool minified = it.pixels > most_pixels_per_tap;
+      it.sample->color += it.weight * (minified ? mean_over_texel(it) : picture_.color(it.place));
+    }
   }
 
  private:
+  struct Sighting {
+    Float4 place;
+    Sample* sample;
+    float room;    ///< to the margin of the nearest outline, in pixels
+    float pixels;  ///< how many the texel covers
+    float weight;
+  };
+
+  /// The weight is continuous, and falls to zero before a view loses sight of the surface, so no line shows where one
+  /// view hands over to the next.
+  void weigh(Sighting& sighting, float view_weight) const {
+    const SurfacePoint& point = sighting.sample->point;
+    const Face& face = mesh_.face_data_[point.face];
+    const Float4 ray = view_.ray(sighting.place);
+    const float pixel_density = length3(ray);
+    const float face_density = std::abs(dot3(face.normal, ray));
+    const float cosine = std::max(std::abs(dot3(smooth_normal(point), ray)) / pixel_density, least_cosine);
+    const float fade =
+        std::min(std::min(sighting.room, distance_to_frame(sighting.place)) / (fade_width * side_), 1.0F);
+    const bool grazing = face_density < least_cosine * pixel_density;
+    sighting.pixels = face.texel_area * face_density;
+    sighting.weight = grazing ? 0 : view_weight * pixel_density * squared(cosine * fade);
+  }
+
   [[nodiscard]] float distance_to_frame(Float4 place) const {
     return 0.5F + std::min({place[0], place[1], static_cast<float>(view_.width() - 1) - place[0],
                             static_cast<float>(view_.height() - 1) - place[1]});
@@ -67,7 +102,10 @@ class Gatherer::Pass {
     return point.blend(normals[0], normals[1], normals[2]);
   }
 
-  [[nodiscard]] Float4 mean_over_texel(const SurfacePoint& point, Float4 place, float room) const {
+  [[nodiscard]] Float4 mean_over_texel(const Sighting& sighting) const {
+    const SurfacePoint& point = sighting.sample->point;
+    const Float4 place = sighting.place;
+    const float room = sighting.room;
     const Float4 steps = mesh_.map_.texel_steps(point.face);
     std::array<Float4, 2> sides{};
     std::array<float, 2> taps{};
@@ -119,8 +157,11 @@ Gatherer::Gatherer(const UvMap& map, const Array& faces, std::optional<float> ma
 
 void Gatherer::add(const BakeView& view, float weight, Atlas& atlas) const {
   const Pass pass(*this, view);
-  for_rows(map_.size(), [&](int row) {
-    for (Sample& sample : atlas.rows[row]) sample.color += weight * pass.weighted_color(sample.point);
+  cpu::parallel_for(std::ssize(atlas.bands), [&](std::int64_t band) {
+    const std::span samples(atlas.bands[band].samples);
+    for (std::size_t first = 0; first < samples.size(); first += batch_size) {
+      pass.add(samples.subspan(first, std::min(batch_size, samples.size() - first)), weight);
+    }
   });
 }
 

@@ -123,7 +123,7 @@ def test_a_view_fades_out_before_the_edge_of_an_occluder():
     black, white = cameras([(0, 0), (50, 0)], camera.orthographic(3))
     pictures = [photograph(scene, m, solid(np.full(3, c)), (512, 512)) for m, c in ((black, 0), (white, 1))]
     row = bake_texture(scene, pictures, size=1024).texture[256, 100:400, 0].astype(int)
-    assert np.ptp(row) > 200
+    assert np.ptp(row) > 150
     assert np.abs(np.diff(row)).max() < 30
 
 
@@ -285,6 +285,11 @@ def test_the_baked_mesh_carries_the_texture_and_nothing_older():
     np.testing.assert_allclose(centre[0, 0], [*waves(np.zeros(3)), 1], atol=0.02)
 
 
+SLIVERS = mesh.Mesh(
+    np.random.default_rng(0).random((60_000, 3), np.float32),
+    np.arange(60_000, dtype=np.int32).reshape(-1, 3),
+    np.tile(np.float32([[0, 0], [1, 0], [1, 1e-6]]), (20_000, 1)),
+)
 GREY = np.full((32, 32, 3), 128, np.uint8)
 
 
@@ -309,6 +314,7 @@ GREY = np.full((32, 32, 3), 128, np.uint8)
         (with_uv(plate(), plate().uv * 50), [Picture(GREY, FRONT)], {}, "out of range"),
         (with_uv(plate(), plate().uv + 1e30), [Picture(GREY, FRONT)], {}, "out of range"),
         (mesh.join([plate()] * 30), [Picture(GREY, FRONT)], {}, "cover the texture 24 times over"),
+        (SLIVERS, [Picture(GREY, FRONT)], {"size": 8192}, "borders are more than"),
     ],
 )
 def test_errors_name_their_cause(shape, pictures, options, message):

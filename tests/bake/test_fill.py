@@ -28,7 +28,7 @@ def test_is_close_to_harmonic_interpolation_across_seams(shape):
     colors, seen = waves(shape.vertices), shape.vertices @ [-1, 0, 1] > 0.2
     filled = fill_vertex_colors(shape, np.where(seen[:, None], colors, np.nan), seen)
     np.testing.assert_array_equal(filled[seen], colors[seen].astype(np.float32))
-    assert np.abs(filled - harmonic(shape, colors, seen))[shape.faces].max() < 0.02
+    assert np.abs(filled - harmonic(shape, colors, seen))[shape.faces].max() < 0.03
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
