@@ -12,31 +12,42 @@ namespace anyrast {
 /// A card's programs and kernels as the driver's handles, each made at its first use.
 class KernelTable {
  public:
-  /// `load_program(path)` and `find_entry(program, entry)` are called only for what is new.
+  /// `load_program(path, kept)` and `find_entry(program, entry)` are called only for what is new. `kept` is a string
+  /// that lasts as long as the program, for a binary that the driver goes on reading.
   template <class LoadProgram, class FindEntry>
   void* get(const KernelName* name, const LoadProgram& load_program, const FindEntry& find_entry) {
     if (void* kernel = known(name)) return kernel;
-    const std::lock_guard loading(loading_);
+    Program& program = program_at(name->program);
+    const std::lock_guard loading(program.loading);
     if (void* kernel = known(name)) return kernel;
-    void*& program = programs_[name->program];
-    if (program == nullptr) program = load_program(name->program);
-    void* kernel = find_entry(program, name->entry);
+    if (program.handle == nullptr) program.handle = load_program(name->program, program.binary);
+    void* kernel = find_entry(program.handle, name->entry);
     const std::lock_guard lock(lookup_);
     return kernels_[name] = kernel;
   }
 
  private:
+  struct Program {
+    // A compilation holds up only the threads that need the same program.
+    std::mutex loading;
+    void* handle = nullptr;
+    std::string binary;
+  };
+
   void* known(const KernelName* name) {
     const std::lock_guard lock(lookup_);
     const auto found = kernels_.find(name);
     return found == kernels_.end() ? nullptr : found->second;
   }
 
-  // Two locks, so that a compilation does not hold up other threads' launches.
+  Program& program_at(const char* path) {
+    const std::lock_guard lock(lookup_);
+    return programs_[path];
+  }
+
   std::mutex lookup_;
   std::unordered_map<const KernelName*, void*> kernels_;
-  std::mutex loading_;
-  std::map<std::string, void*> programs_;
+  std::map<std::string, Program> programs_;
 };
 
 }  // namespace anyrast

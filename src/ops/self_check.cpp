@@ -4,12 +4,12 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "anyrast/error.h"
 #include "anyrast/interpolate.h"
 #include "anyrast/rasterize.h"
+#include "device/cpu/thread_pool.h"
 
 namespace anyrast {
 namespace {
@@ -17,6 +17,7 @@ namespace {
 constexpr std::int64_t height = 24;
 constexpr std::int64_t width = 40;
 constexpr int small_triangles = 32;
+constexpr std::int64_t vertices = std::int64_t{3} * (2 + small_triangles);
 // As a share of an array's largest value. Sums differ by their order, and a GPU fuses some products.
 constexpr float tolerance = 1e-3F;
 
@@ -77,45 +78,67 @@ void compare(const char* what, const Array& found, const Array& expected) {
   }
 }
 
+struct Results {
+  Fragments drawn;
+  Interpolated blended;
+  InterpolateGradients gradients;
+  Array pos_gradient;
+};
+
+class Scene {
+ public:
+  // A stage is the work of one GPU program.
+  static constexpr int stages = 3;
+
+  Scene() { std::iota(indices_.begin(), indices_.end(), 0); }
+
+  // Fills in one stage's part of `out`, from the earlier stages' results in `given`.
+  void run(std::int64_t stage, const Context& context, const Results& given, Results& out) const {
+    const Array pos = Array::view(positions_.data(), {vertices, 4});
+    const Array tri = Array::view(indices_.data(), {vertices / 3, 3});
+    if (stage == 0) {
+      out.drawn = rasterize(pos, tri, {.height = height, .width = width}, context);
+    } else if (stage == 1) {
+      out.blended = interpolate(attr_, tri, given.drawn, context);
+      out.gradients = interpolate_backward(attr_, tri, given.drawn, {.value = value_gradient_}, {}, context);
+    } else {
+      out.pos_gradient = rasterize_backward(pos, tri, given.drawn.triangle, given.gradients.fragments, context);
+    }
+  }
+
+ private:
+  std::vector<float> positions_ = corners();
+  std::vector<std::int32_t> indices_ = std::vector<std::int32_t>(vertices);
+  Array attr_ = uneven_values({vertices, 3});
+  Array value_gradient_ = uneven_values({height, width, 3});
+};
+
 }  // namespace
 
 Gpu* gpu_under_check() { return under_check; }
 
 void check_against_cpu(Gpu& gpu) {
-  const std::vector<float> positions = corners();
-  const std::int64_t vertices = std::ssize(positions) / 4;
-  std::vector<std::int32_t> indices(vertices);
-  std::iota(indices.begin(), indices.end(), 0);
-  const Array pos = Array::view(positions.data(), {vertices, 4});
-  const Array tri = Array::view(indices.data(), {vertices / 3, 3});
-  const Array attr = uneven_values({vertices, 3});
-  const Interpolated value_gradient{.value = uneven_values({height, width, 3})};
+  const Scene scene;
+  Results expected;
+  for (int stage = 0; stage < Scene::stages; ++stage) scene.run(stage, {.backend = Backend::cpu}, expected, expected);
 
-  const Checking checking(gpu);
-  const auto on_both = [&](const auto& operation) {
-    return std::pair{operation(Context{.backend = gpu.info().backend}), operation(Context{.backend = Backend::cpu})};
-  };
-  const auto drawn =
-      on_both([&](const Context& context) { return rasterize(pos, tri, {.height = height, .width = width}, context); });
-  const Fragments& fragments = drawn.second;
-  compare<std::int32_t>("triangle", drawn.first.triangle, fragments.triangle);
-  compare<float>("barycentrics", drawn.first.barycentrics, fragments.barycentrics);
-  compare<float>("depth", drawn.first.depth, fragments.depth);
+  // Compiling is most of a first call's time, and NVRTC does it side by side. hipRTC takes turns.
+  const Backend backend = gpu.info().backend;
+  Results found;
+  cpu::parallel_for(Scene::stages, backend == Backend::cuda ? cpu::thread_count() : 1,
+                    [&](std::int64_t stage, int /*worker*/) {
+                      const Checking checking(gpu);
+                      scene.run(stage, {.backend = backend}, expected, found);
+                    });
 
-  const auto blended = on_both([&](const Context& context) { return interpolate(attr, tri, fragments, context); });
-  compare<float>("the interpolated value", blended.first.value, blended.second.value);
-
-  const auto gradients = on_both(
-      [&](const Context& context) { return interpolate_backward(attr, tri, fragments, value_gradient, {}, context); });
-  const Fragments& fragment_gradients = gradients.second.fragments;
-  compare<float>("the gradient of attr", gradients.first.attr, gradients.second.attr);
-  compare<float>("the gradient of barycentrics", gradients.first.fragments.barycentrics,
-                 fragment_gradients.barycentrics);
-
-  const auto moved = on_both([&](const Context& context) {
-    return rasterize_backward(pos, tri, fragments.triangle, fragment_gradients, context);
-  });
-  compare<float>("the gradient of pos", moved.first, moved.second);
+  compare<std::int32_t>("triangle", found.drawn.triangle, expected.drawn.triangle);
+  compare<float>("barycentrics", found.drawn.barycentrics, expected.drawn.barycentrics);
+  compare<float>("depth", found.drawn.depth, expected.drawn.depth);
+  compare<float>("the interpolated value", found.blended.value, expected.blended.value);
+  compare<float>("the gradient of attr", found.gradients.attr, expected.gradients.attr);
+  compare<float>("the gradient of barycentrics", found.gradients.fragments.barycentrics,
+                 expected.gradients.fragments.barycentrics);
+  compare<float>("the gradient of pos", found.pos_gradient, expected.pos_gradient);
 }
 
 }  // namespace anyrast

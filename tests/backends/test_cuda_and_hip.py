@@ -206,8 +206,8 @@ def test_zluda_goes_through_the_host(cards):
 @on_test_driver("cuda", TEST_DRIVER_FAULT="refuses_once")
 def test_a_cached_binary_that_the_driver_refuses_is_compiled_again(cards):
     scenes.assert_draws("cuda")
-    calls = cards.history()[0]
-    assert calls[calls.index("cuModuleLoadData") + 1] == "cuModuleLoadData"
+    # One more than the three programs of the first-use check.
+    assert cards.history()[0].count("cuModuleLoadData") == 4
 
 
 @on_test_driver("cuda", "hip", TEST_DRIVER_FAULT="little_memory")

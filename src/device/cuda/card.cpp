@@ -1,7 +1,6 @@
 #include "device/cuda/card.h"
 
 #include <bit>
-#include <list>
 #include <optional>
 #include <utility>
 
@@ -38,8 +37,6 @@ struct Card {
   Compiler compiler;
   Runtime::Context context;
   KernelTable kernels;
-  // A HIP module goes on reading the memory that it was loaded from.
-  std::list<std::string> binaries;
 };
 
 // Directs this thread's calls to a card, and afterwards leaves the caller's current device as it was.
@@ -143,11 +140,13 @@ class CardGpu final : public Gpu {
   }
 
   void* function(const KernelName* name) {
-    const auto load_program = [this](const char* program) {
+    const auto load_program = [this](const char* program, std::string& kept) {
       const RelaxedCapture relaxed(runtime_);
       void* module = nullptr;
       card_->compiler.build(program, [&](const std::string& binary) {
-        runtime_.call(runtime_.load_module, &module, card_->binaries.emplace_back(binary).c_str());
+        // HIP does not copy it.
+        kept = binary;
+        runtime_.call(runtime_.load_module, &module, kept.c_str());
       });
       return module;
     };

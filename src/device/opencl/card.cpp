@@ -34,7 +34,8 @@ class CardGpu final : public Gpu {
         context_(create_context(api, platform, device)),
         queue_(create(api.create_queue, context_, device, std::uint64_t{0})),
         max_buffer_bytes_(read<std::uint64_t>(api.device_info, device, device_max_mem_alloc_size)),
-        options_(info_.wide_atomics ? "-cl-std=CL1.2 -DANYRAST_WIDE_ATOMICS" : "-cl-std=CL1.2"),
+        // Without -w, some drivers print a count of warnings on the user's terminal.
+        options_(std::string("-cl-std=CL1.2 -w") + (info_.wide_atomics ? " -DANYRAST_WIDE_ATOMICS" : "")),
         identity_(info_.name + " " + read_text(api.device_info, device, device_version) + " " +
                   read_text(api.device_info, device, driver_version) + " " + options_),
         // PoCL has a cache of its own, and asking it for a binary compiles every kernel once more, used or not.
@@ -65,7 +66,7 @@ class CardGpu final : public Gpu {
       throw BackendError(std::string(launch.kernel->entry) + " has more parameters than OpenCL kernels take");
     }
     void* kernel = kernels_.get(
-        launch.kernel, [this](const char* program) { return load_program(program); },
+        launch.kernel, [this](const char* program, std::string& /*kept*/) { return load_program(program); },
         [this](void* program, const char* entry) { return create(api_.create_kernel, program, entry); });
     std::array<char, params_bytes> bytes{};
     std::array<void*, buffer_arguments> buffers{};

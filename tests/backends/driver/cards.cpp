@@ -223,7 +223,7 @@ void* load_module(const void* image) {
     const std::string source = read_file(stem + ".cl");
     const char* text = source.c_str();
     cl_program twin = clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
-    succeed(clBuildProgram(twin, 1, &device, "-cl-std=CL1.2 -DANYRAST_WIDE_ATOMICS", nullptr, nullptr));
+    succeed(clBuildProgram(twin, 1, &device, "-cl-std=CL1.2 -w -DANYRAST_WIDE_ATOMICS", nullptr, nullptr));
     return new Module{current(), stem, twin};
   }
 }
