@@ -10,6 +10,8 @@
 #include <cstdlib>
 #endif
 
+#include "anyrast/error.h"
+
 namespace anyrast {
 
 #ifdef _WIN32
@@ -41,5 +43,12 @@ unsigned process_generation() {
 }
 
 #endif
+
+void refuse_after_fork(Backend backend, unsigned generation) {
+  if (generation == process_generation()) return;
+  throw BackendError(to_string(backend) +
+                     " is unusable: this process was forked after the driver had started. Start workers with "
+                     "\"spawn\", or use the cpu back end in them");
+}
 
 }  // namespace anyrast

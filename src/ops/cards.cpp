@@ -76,18 +76,13 @@ void start(Backend backend, const Libraries& libraries, Started& started) {
 
 Started& started(Backend backend) {
   Slot& slot = slot_of(backend);
-  const unsigned generation = process_generation();
-  const unsigned started_in = slot.generation.load();
-  if (started_in != 0 && started_in != generation && !slot.outcome.failed()) {
-    throw BackendError(to_string(backend) +
-                       " is unusable: this process was forked after the driver had started. Start workers with "
-                       "\"spawn\", or use the cpu back end in them");
-  }
+  const unsigned generation = slot.generation.load();
+  if (generation != 0 && !slot.outcome.failed()) refuse_after_fork(backend, generation);
   if (!slot.outcome.settled()) {
     // The locator may wait for a lock of the caller's, such as Python's, so none of ours is held yet.
     const auto locate = library_locator.load();
     const Libraries libraries = locate != nullptr ? locate(backend) : Libraries{};
-    slot.generation.store(generation);
+    slot.generation.store(process_generation());
     slot.outcome.settle([&](Started& value) { start(backend, libraries, value); });
   }
   return slot.outcome.get();

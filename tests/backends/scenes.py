@@ -1,8 +1,11 @@
 """Small jobs whose results any back end must share with the CPU."""
 
 import numpy as np
+import pytest
 
 import anyrast
+import anyrast.circles
+from backends.toolchains import in_forked_child
 
 POS = np.float32(
     [[-0.9, -0.8, 0.1, 1], [1.6, -1.2, 0.4, 2], [0.1, 0.9, 0.3, 1], [-0.7, 0.6, -0.5, 1], [0.8, 0.5, 0.9, 1.2]]
@@ -19,6 +22,32 @@ def assert_draws(backend=None, size=SIZE):
     expected = draw("cpu", size)
     assert set(np.unique(expected)) == {-1, 0, 1}
     np.testing.assert_array_equal(np.asarray(draw(backend, size)), expected)
+
+
+def circle_renderer(backend):
+    return anyrast.circles.Renderer(np.zeros((*SIZE, 3), np.uint8), 1, backend=backend)
+
+
+def assert_draws_a_circle(renderer):
+    circle = np.array([9.0, 8, 5, 40, 90, 160, 128])
+    expected = circle_renderer("cpu").render(circle)
+    assert len(np.unique(expected)) > 1
+    np.testing.assert_array_equal(renderer.render(circle), expected)
+
+
+def assert_forked_child_is_refused(backend):
+    """Also through an object that the parent made, which the child then frees."""
+    renderers = [circle_renderer(backend)]
+    assert_draws_a_circle(renderers[0])
+
+    def child():
+        for use in (lambda: draw(backend), lambda: assert_draws_a_circle(renderers.pop())):
+            with pytest.raises(anyrast.BackendError, match=r'forked.*"spawn"'):
+                use()
+        assert_draws("cpu")
+
+    in_forked_child(child)
+    assert_draws(backend)
 
 
 def every_operation(backend):

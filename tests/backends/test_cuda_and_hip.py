@@ -92,6 +92,9 @@ def test_every_kernel_runs_on_the_callers_stream_and_nothing_waits(cards):
         assert {entry.what.split()[0] for entry in work} == {"fill", "launch"}
         assert not {"cuMemAlloc_v2", "hipMalloc"} & set(calls)
         launched |= {entry.what.removeprefix("launch ") for entry in work if entry.what != "fill"}
+    # Circles are drawn from host arrays alone.
+    scenes.assert_draws_a_circle(scenes.circle_renderer(cards.vendor))
+    launched |= {entry.what.split()[1] for entry in cards.history()[1] if entry.what.startswith("launch ")}
     entries = Path(os.environ["TEST_DRIVER_PROGRAMS"]).glob("*.entries")
     assert launched == {name for path in entries for name in path.read_text().split()[::2]}
 
@@ -213,17 +216,16 @@ def test_a_cached_binary_that_the_driver_refuses_is_compiled_again(cards):
 @on_test_driver("cuda", "hip", TEST_DRIVER_FAULT="little_memory")
 def test_a_full_card_gives_an_error_and_stays_usable(cards):
     with pytest.raises(anyrast.BackendError, match=r"of \d+ bytes failed with error 2: out of memory"):
-        scenes.draw(cards.vendor, (2048, 2048))
+        scenes.draw(cards.vendor, (256, 256))
     # Each fits only once the other's idle buffers are given up.
-    scenes.assert_draws(cards.vendor, (1000, 1000))
-    scenes.assert_draws(cards.vendor, (1000, 1001))
+    scenes.assert_draws(cards.vendor, (180, 180))
+    scenes.assert_draws(cards.vendor, (180, 181))
 
 
 @on_test_driver("cuda", "hip")
 def test_a_forked_child_never_calls_the_driver(cards):
-    scenes.assert_draws(cards.vendor)
-    toolchains.in_forked_child(lambda: assert_falls_back(cards, 'forked.*"spawn"'))
-    scenes.assert_draws(cards.vendor)
+    scenes.assert_forked_child_is_refused(cards.vendor)
+    toolchains.in_forked_child(lambda: assert_falls_back(cards, "forked"))
 
 
 def start_amds_own_runtime():

@@ -21,15 +21,8 @@ def test_threads_share_the_device_from_its_first_use():
 
 
 def fork_before_and_after_use():
-    def refuse_and_use_the_cpu():
-        with pytest.raises(anyrast.BackendError, match="forked"):
-            scenes.draw("opencl")
-        scenes.assert_draws("cpu")
-
     toolchains.in_forked_child(lambda: scenes.assert_draws("opencl"))
-    scenes.assert_draws("opencl")
-    toolchains.in_forked_child(refuse_and_use_the_cpu)
-    scenes.assert_draws("opencl")
+    scenes.assert_forked_child_is_refused("opencl")
 
 
 def test_a_child_may_use_it_only_if_forked_before_the_parent_did():
@@ -68,6 +61,7 @@ def test_an_array_too_large_for_the_device_is_refused():
 
 def run_every_operation():
     scenes.assert_matches_cpu(scenes.every_operation("opencl"))
+    scenes.assert_draws_a_circle(scenes.circle_renderer("opencl"))
 
 
 @pytest.mark.slow

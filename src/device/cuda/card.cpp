@@ -7,6 +7,7 @@
 #include "anyrast/error.h"
 #include "device/buffer_pool.h"
 #include "device/kernel_table.h"
+#include "device/process.h"
 
 namespace anyrast::cuda {
 namespace {
@@ -37,12 +38,14 @@ struct Card {
   Compiler compiler;
   Runtime::Context context;
   KernelTable kernels;
+  unsigned generation = process_generation();
 };
 
 // Directs this thread's calls to a card, and afterwards leaves the caller's current device as it was.
 class OnCard {
  public:
   explicit OnCard(const Card& card) : runtime_(*card.runtime) {
+    refuse_after_fork(card.info.backend, card.generation);
     const Runtime::Context found = runtime_.current_context();
     if (found == card.context) return;
     if (const int status = runtime_.make_current(card.context); status != 0) runtime_.fail("choosing the card", status);
@@ -74,6 +77,7 @@ class CardGpu final : public Gpu {
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     if (own_stream_ == nullptr) throw BackendError("arrays on a card get their memory from the caller's allocator");
+    refuse_after_fork(card_->info.backend, card_->generation);
     return pool_.take(bytes);
   }
 

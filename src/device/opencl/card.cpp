@@ -10,6 +10,7 @@
 #include "device/driver.h"
 #include "device/kernel_cache.h"
 #include "device/kernel_table.h"
+#include "device/process.h"
 #include "device/program_text.h"
 
 namespace anyrast::opencl {
@@ -45,23 +46,30 @@ class CardGpu final : public Gpu {
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return pool_.take(bytes); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    refuse_after_fork(info_.backend, generation_);
+    return pool_.take(bytes);
+  }
 
   void upload(void* buffer, const void* host, std::size_t bytes, void* /*stream*/) override {
+    refuse_after_fork(info_.backend, generation_);
     if (bytes > 0) call(api_.write_buffer, queue_, buffer, blocking, 0U, bytes, host, 0U, nullptr, nullptr);
   }
 
   void download(void* host, const void* buffer, std::size_t bytes, void* /*stream*/) override {
+    refuse_after_fork(info_.backend, generation_);
     if (bytes > 0) call(api_.read_buffer, queue_, buffer, blocking, 0U, bytes, host, 0U, nullptr, nullptr);
   }
 
   void zero(void* buffer, std::size_t bytes, void* /*stream*/) override {
+    refuse_after_fork(info_.backend, generation_);
     static constexpr std::uint32_t pattern = 0;
     const std::size_t step = bytes % sizeof pattern == 0 ? sizeof pattern : 1;
     if (bytes > 0) call(api_.fill_buffer, queue_, buffer, &pattern, step, 0U, bytes, 0U, nullptr, nullptr);
   }
 
   void launch(const Launch& launch, void* /*stream*/) override {
+    refuse_after_fork(info_.backend, generation_);
     if (launch.params_size > params_bytes || launch.buffer_count > buffer_arguments) {
       throw BackendError(std::string(launch.kernel->entry) + " has more parameters than OpenCL kernels take");
     }
@@ -146,6 +154,7 @@ class CardGpu final : public Gpu {
   BufferPool pool_;
   KernelTable kernels_;
   std::mutex arguments_;
+  unsigned generation_ = process_generation();
 };
 
 }  // namespace

@@ -173,7 +173,7 @@ void* allocate(std::size_t bytes) {
   require(bytes > 0, "an allocation is not empty");
   std::size_t used = bytes;
   for (const auto& entry : buffers) used += entry.second.bytes;
-  if (has_fault("little_memory") && used > std::size_t{32} << 20) return nullptr;
+  if (has_fault("little_memory") && used > std::size_t{1} << 20) return nullptr;
   cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
   const unsigned char garbage = 0xcd;
   succeed(clEnqueueFillBuffer(queue, buffer, &garbage, 1, 0, bytes, 0, nullptr, nullptr));
