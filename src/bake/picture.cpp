@@ -100,10 +100,10 @@ int Picture::mark_intruding_background(std::vector<std::uint8_t>& outlines) cons
       for_neighbours(view_, column, row, [&](int column_step, int row_step) {
         if (view_.face_at(view_.pixel(column + column_step, row + row_step)) >= 0) return;
         const auto intrusion = follow_background(column, row, -column_step, -row_step);
+        depths.push_back(intrusion ? intrusion->blurred : 0);
         if (!intrusion) return;
         for (int i = 0; i <= intrusion->plain; ++i)
           outlines[view_.pixel(column - i * column_step, row - i * row_step)] = 1;
-        depths.push_back(intrusion->blurred);
       });
     }
   }

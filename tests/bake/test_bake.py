@@ -102,6 +102,14 @@ def test_a_thin_part_of_the_background_colour_is_kept():
     assert Probes(baked).errors(paint).max() < 0.01
 
 
+def test_a_mark_near_the_outline_of_a_white_object_on_white_does_not_widen_the_margin():
+    def paint(points, _):
+        return np.where(np.abs(points - (0.9, 0, 0)).max(-1, keepdims=True) < 0.07, RED, 1)
+
+    picture = photograph(plate(), FRONT, paint, (640, 640), background=(1, 1, 1))
+    assert bake_texture(plate(), [picture], size=256).seen_share > 0.97
+
+
 def test_transparent_pixels_are_not_used():
     image = np.dstack([photograph(plate(), FRONT, solid(GREEN)).image, np.ones((256, 256))])
     image[:, :128] = (1, 0, 0, 0)

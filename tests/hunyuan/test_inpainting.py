@@ -133,3 +133,15 @@ def test_errors_name_their_cause(index, damage, message):
 def test_an_unknown_method_is_refused(function, method):
     with pytest.raises(ValueError, match=method):
         function(*scene(0), method=method)
+
+
+@pytest.mark.slow
+def test_a_hole_too_deep_to_smooth_is_still_filled():
+    """A strip whose only colour is at its far end gains one vertex a sweep, which would take many minutes."""
+    count = 400_000
+    faces = np.arange(count - 2)[:, None] + [0, 1, 2]
+    uv_faces = (faces == count - 1).astype(int)
+    positions = np.arange(count)[:, None] * [1.0, 0, 0]
+    colors, sources = meshVerticeColor(np.full((1, 2, 3), 0.25), [[0, 1]], positions, [[0, 0], [1, 0]], faces, uv_faces)
+    assert (sources[:-1] == 2).all()
+    np.testing.assert_allclose(colors, 0.25, atol=1e-4)
