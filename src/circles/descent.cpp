@@ -12,7 +12,7 @@ namespace {
 
 constexpr float mean_decay = 0.8f, square_decay = 0.98f;
 /// How far a colour and an opacity move for each pixel that a centre or a radius does.
-constexpr float color_rate = 0.014f, opacity_rate = 0.03f;
+constexpr float color_rate = 0.03f, opacity_rate = 0.04f;
 
 /// Calls `visit` on each of the seven parameters, with that parameter of every disc given.
 template <class Visit, class... Discs>
@@ -27,7 +27,11 @@ void for_parameters(Visit visit, Discs&... discs) {
 }  // namespace
 
 Descent::Descent(const Level& level, Scene scene)
-    : level_(&level), scene_(std::move(scene)), momenta_(scene_.discs.size()), tile_slopes_(level.grid.tiles()) {}
+    : level_(&level),
+      scene_(std::move(scene)),
+      momenta_(scene_.discs.size()),
+      tile_slopes_(level.grid.tiles()),
+      scratch_(level.grid.workers()) {}
 
 void Descent::insert(int depth, const std::vector<Disc>& discs) {
   scene_.discs.insert(scene_.discs.begin() + depth, discs.begin(), discs.end());
@@ -52,13 +56,12 @@ double Descent::differentiate(bool measure_worth) {
   const bool on_canvas = !level_->canvas.empty();
   bins_.assign(grid, scene_.discs);
   pair_slopes_.resize(bins_.pairs().size());
-  cpu::parallel_for(grid.tiles(), grid.workers(), [&](std::int64_t index, int /*worker*/) {
+  cpu::parallel_for(grid.tiles(), static_cast<int>(scratch_.size()), [&](std::int64_t index, int worker) {
     const int tile = static_cast<int>(index);
     const TileStack stack = bins_.stack(tile);
     // Bare canvas has no slope, and its error matters only to `measure`.
     if (stack.count == 0 && on_canvas && !measure_worth) return;
-    thread_local std::vector<Cell> tape;
-    thread_local std::vector<unsigned long long> touched;
+    auto& [tape, touched] = scratch_[worker];
     touched.resize(std::max<std::size_t>(touched.size(), stack.count));
     tape.resize(touched.size() * tile_cells);
     kernels::differentiate_tile.chosen()({stack, &level_->target[tile], on_canvas ? &level_->canvas[tile] : nullptr,

@@ -34,6 +34,12 @@ class Descent {
     float mean_weight = 0, square_weight = 0;
   };
 
+  /// What one thread needs for one tile.
+  struct Scratch {
+    std::vector<Cell> tape;
+    std::vector<unsigned long long> touched;
+  };
+
   double differentiate(bool measure_worth);
   static Disc advance(Disc disc, const Disc& downhill, Momentum& momentum, float rate);
 
@@ -44,6 +50,7 @@ class Descent {
   Bins bins_;
   std::vector<DiscSlope> pair_slopes_, slopes_;
   std::vector<TileSlope> tile_slopes_;
+  std::vector<Scratch> scratch_;
   Disc background_downhill_{};
 };
 

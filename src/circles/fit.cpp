@@ -8,7 +8,7 @@
 namespace anyrast::circles {
 namespace {
 
-constexpr double joint_rounds = 1200, rounds_per_staged_circle = 4;
+constexpr double joint_rounds = 1000, rounds_per_staged_circle = 4;
 constexpr double max_effort = 1000;
 constexpr int polishing_slices = 30, steps_per_slice = 10;
 constexpr float polishing_rate = 0.3f;

@@ -78,7 +78,7 @@ Grid::Grid(int full_width, int full_height, int reduction)
       tiles_down(divide_up(rows, tile_side)) {}
 
 int Grid::workers() const {
-  constexpr int tiles_per_worker = 32;
+  constexpr int tiles_per_worker = 48;
   return std::clamp(tiles() / tiles_per_worker, 1, cpu::thread_count());
 }
 

@@ -11,7 +11,7 @@ namespace anyrast::circles {
 namespace {
 
 /// Steps this long, in pixels, also jolt discs out of shallow minima.
-constexpr float hot_rate = 1.5f, cold_rate = 0.7f;
+constexpr float hot_rate = 1.5f, cold_rate = 0.6f;
 /// The share of the discs that a hot round tears out, and the share that a round adds on trial.
 constexpr float ruined_share = 0.06f, hot_trial_share = 0.1f, cold_trial_share = 0.02f;
 constexpr float ruin_noise = 6, hot_trial_noise = 3;

@@ -14,7 +14,7 @@ constexpr int tries = 16, climbs = 48;
 /// Radii are tried up to this many doublings from the typical one.
 constexpr float octaves = 3;
 /// Faint discs gain a little anywhere, and so would crowd out those that refinement makes more of.
-constexpr float least_opacity = 0.5f;
+constexpr float least_opacity = 0.6f;
 
 enum Scalar : std::uint8_t { area, under_squared, residual_on_under, visible_error };
 

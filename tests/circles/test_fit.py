@@ -44,11 +44,11 @@ def test_joint_is_the_default_and_the_best():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_seed_repeats_on_any_number_of_threads(mode):
-    count = 420 if mode == "joint" else 110  # Enough for the search to use a second thread.
+    count = 420 if mode == "joint" else 110  # Enough for the search to keep the full size, and so to use threads.
 
     def circles(seed, threads):
         anyrast.set_threads(threads)
-        return fit(scenery(272, 256), count, mode=mode, batch_size=55, effort=0.003, seed=seed).circles
+        return fit(scenery(353, 225), count, mode=mode, batch_size=55, effort=0.003, seed=seed).circles
 
     try:
         assert np.array_equal(circles(1, threads=1), circles(1, threads=3))
