@@ -29,7 +29,7 @@ def circle_renderer(backend):
 
 
 def assert_draws_a_circle(renderer):
-    circle = np.array([9.0, 8, 5, 40, 90, 160, 128])
+    circle = np.array([9.0, 8, 5, 0.2, 0.4, 0.6, 0.5])
     expected = circle_renderer("cpu").render(circle)
     assert len(np.unique(expected)) > 1
     np.testing.assert_array_equal(renderer.render(circle), expected)

@@ -93,12 +93,8 @@ def test_ctrl_c_at_first_use_does_not_count_against_the_back_end():
 def test_doctor_lists_every_back_end_with_its_verdict(backend, capsys):
     done = run_command(capsys, "doctor")
     assert done.returncode == 0
-    assert {name for name in re.findall(r"^(\w+)(?::\d+)? +(?:ok|unusable)", done.stdout, re.MULTILINE)} == {
-        "cpu",
-        "cuda",
-        "hip",
-        "opencl",
-    }
+    listed = re.findall(r"^(\w+)(?::\d+)? +(?:ok|unusable)", done.stdout, re.MULTILINE)
+    assert set(listed) == {"cpu", "cuda", "hip", "opencl"}
     printed = " ".join(done.stdout.split())
     for device in backends.devices():
         assert " ".join((device.problem or f"ok {device.name}").split()) in printed
