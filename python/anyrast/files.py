@@ -136,7 +136,7 @@ def read_image(
                 raise ValueError(f"{picture.width}x{picture.height} is more than the limit of {max_pixels:,} pixels")
             if upright:
                 ImageOps.exif_transpose(picture, in_place=True)
-            rgba = _to_rgba(picture)
+            rgba = to_rgba(picture)
         except Image.UnidentifiedImageError:
             raise ValueError(f"{label}: not a picture in a known format, such as PNG, JPEG or WebP") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
@@ -144,7 +144,7 @@ def read_image(
     return np.array(rgba if background is None else _over(rgba, background))
 
 
-def _to_rgba(picture: Image.Image) -> Image.Image:
+def to_rgba(picture: Image.Image) -> Image.Image:
     """A Pillow image of any mode as 8-bit RGBA."""
     # Pillow's own conversion would clip deep grey to 255 rather than scale it.
     if picture.mode.startswith("I") or picture.mode == "F":
