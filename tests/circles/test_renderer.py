@@ -3,10 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import anyrast
 from anyrast.circles import MAX_CIRCLES, MAX_SIDE, Renderer, describe_backend, opengl
-from support.circles import area_coverage, cost, gap, hard_coverage, plain, random_circles, reference_render
+from support.circles import area_coverage, cost, gap, hard_coverage, plain, random_circles, reference_render, scenery
 
 SIZES = [(1, 1), (5, 70), (64, 32), (83, 45)]
 
@@ -201,3 +202,12 @@ def test_opengl_names_its_missing_extra(monkeypatch):
     monkeypatch.setattr(opengl, "_started", opengl._Device)
     with pytest.raises(anyrast.BackendError, match=r"anyrast\[opengl\]"):
         describe_backend("opengl")
+
+
+def test_takes_a_picture_in_any_form(tmp_path):
+    palette = Image.fromarray(scenery()).quantize()
+    palette.save(tmp_path / "palette.png")
+    rgb = np.array(palette.convert("RGB"))
+    for form in (palette, tmp_path / "palette.png", (tmp_path / "palette.png").read_bytes(), rgb, rgb / 255):
+        assert np.array_equal(Renderer(form, 1).reference, np.array(palette.convert("RGBA")))
+    assert np.array_equal(Renderer(rgb[..., :1], 1).reference[..., 2], rgb[..., 0])

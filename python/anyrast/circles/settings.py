@@ -34,4 +34,4 @@ class Settings:
                 noun = "a whole number" if kind is numbers.Integral else "a number"
                 raise ValueError(f"circles: {name} is {value!r}, but must be {noun} from {low} to {high}")
             # NumPy's scalars would not go into JSON.
-            object.__setattr__(self, name, int(value) if kind is numbers.Integral else float(value))  # type: ignore[call-overload,arg-type]
+            object.__setattr__(self, name, int(value) if kind is numbers.Integral else float(value))  # type: ignore[call-overload]
