@@ -157,14 +157,14 @@ bool DepthView::hides(std::int32_t face, Float4 place) const {
 }
 
 bool DepthView::sees(std::int32_t face, Float4 place) const {
-  const auto column = static_cast<int>(place[0] + 0.5F);
-  const auto row = static_cast<int>(place[1] + 0.5F);
+  const auto left = static_cast<int>(place[0]);
+  const auto top = static_cast<int>(place[1]);
+  const int column = left + static_cast<int>(place[0] - static_cast<float>(left) > 0.5F);
+  const int row = top + static_cast<int>(place[1] - static_cast<float>(top) > 0.5F);
   const std::int32_t nearest = face_at(pixel(column, row));
   if (nearest == face) return true;
   if (nearest < 0 || !joins(face, place, column, row)) return false;
   // Depths at pixel centres cannot tell the two sides of a thin sheet apart, but a ray through the point can.
-  const auto left = static_cast<int>(place[0]);
-  const auto top = static_cast<int>(place[1]);
   std::int32_t tested = face;
   for (int tap = 0; tap < 4; ++tap) {
     const std::int32_t other =

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 import anyrast
@@ -269,6 +271,22 @@ def test_the_units_of_the_mesh_do_not_matter(scale):
     scaled = [replace(picture, matrix=picture.matrix @ np.linalg.inv(scaling)) for picture in pictures]
     expected = bake_texture(ring, pictures, size=64).texture
     assert np.abs(bake_texture(ring.transformed(scaling), scaled, size=64).texture - expected.astype(int)).mean() < 0.05
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32), st.integers(1, 40), st.integers(1, 40), st.integers(1, 40))
+def test_any_soup_under_any_camera_takes_the_one_colour_shown_or_is_refused(seed, size, height, width):
+    rng = np.random.default_rng(seed)
+    vertices, uv = rng.integers(-3, 4, (8, 3)) / 2, rng.integers(-4, 9, (8, 2)) / 5
+    soup = mesh.Mesh(vertices.astype(np.float32), rng.integers(0, 8, (rng.integers(1, 6), 3)), uv.astype(np.float32))
+    matrix = rng.normal(size=(4, 4)) if seed % 2 else cameras([(seed, 20)], camera.perspective(70), 1)[0]
+    try:
+        baked = bake_texture(soup, [Picture(np.full((height, width, 3), 77, np.uint8), matrix)], size=size)
+    except ValueError as error:
+        assert any(cause in str(error) for cause in ("no picture shows", "no face with an area", "no room"))
+    else:
+        assert (baked.texture == 77).all()
+        assert 0 < baked.seen_share <= 1
 
 
 def test_progress_counts_up_and_can_stop_the_bake():
