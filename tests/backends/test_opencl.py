@@ -76,7 +76,6 @@ def test_rusticl_runs_without_wide_atomics_and_from_the_cache(tmp_path):
 
 @pytest.mark.slow
 def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path):
-    # The oclgrind command preloads its functions, which a program that opens the loader itself never sees.
     driver = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
     toolchains.need(driver.exists(), "Oclgrind")
     log = tmp_path / "log"
