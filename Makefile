@@ -1,0 +1,91 @@
+# Every target sets up what it needs under .venv, .tools and build. docs/development.md describes them.
+PYTHON ?= python3
+VENV ?= .venv
+SHARED ?= ../shared
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+bin := $(abspath $(VENV))/bin
+pip := "$(bin)/python" -m pip install --quiet
+in_place := PYTHONPATH="$(CURDIR)/python"
+conformance := $(wildcard $(SHARED)/yardstick/conformance.py)
+cpp_files = $(shell find include src tests examples -name '*.h' -o -name '*.cpp')
+
+export CMAKE_GENERATOR := Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_OUTPUT_ON_FAILURE := 1
+ifneq ($(shell command -v ccache),)
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+endif
+# The GPU check uses the tools of the environment that it is started in.
+ifeq ($(filter gpu-check,$(MAKECMDGOALS)),)
+export PATH := $(bin):$(PATH)
+endif
+
+.PHONY: demo build test test-cpp test-python lint conformance gpu-check clean
+.NOTPARALLEL:
+
+demo: build
+	$(in_place) "$(bin)/python" examples/demo.py
+
+$(VENV)/build.stamp: pyproject.toml
+	test -x "$(bin)/python" || $(PYTHON) -m venv $(VENV)
+	$(pip) "pip>=26.2"
+	$(pip) --group build
+	$(pip) --only-deps --no-build-isolation .
+	touch $@
+
+$(VENV)/test.stamp: $(VENV)/build.stamp
+	$(pip) --group test
+	$(pip) --only-deps --no-build-isolation ".[bake,opengl,serve]"
+	touch $@
+
+$(VENV)/lint.stamp: $(VENV)/test.stamp
+	$(pip) --group lint
+	touch $@
+
+build/build.ninja: $(VENV)/build.stamp
+	cmake -S . -B build -DANYRAST_PYTHON=ON -DANYRAST_TESTS=ON -DPython_EXECUTABLE="$(bin)/python"
+	touch $@
+
+build: build/build.ninja
+	cmake --build build --target _core
+
+test: test-cpp test-python
+
+test-cpp: build
+	cmake --build build
+	ctest --test-dir build --parallel $(JOBS) --no-tests=error
+
+test-python: build $(VENV)/test.stamp
+	.ci/install-hiprtc
+	$(in_place) "$(bin)/python" -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+
+lint: build $(VENV)/lint.stamp
+	ruff check .
+	ruff format --check .
+	mypy
+	@clang-format --dry-run --Werror $(cpp_files)
+
+conformance: build $(VENV)/test.stamp
+ifneq ($(conformance),)
+	$(in_place) ANYRAST_BACKEND=cpu "$(bin)/python" $(conformance)
+	$(in_place) ANYRAST_BACKEND=opencl "$(bin)/python" $(conformance)
+else
+	@echo "No recorded cases in $(SHARED): conformance was not checked."
+endif
+
+# Installs nothing. The back end is named, so that a fallback cannot pass for it.
+gpu-check: backend = $(shell $(PYTHON) -c "import torch; print('hip' if torch.version.hip else 'cuda')")
+gpu-check:
+	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('PyTorch sees no GPU')"
+	cmake -S . -B build/gpu -DANYRAST_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
+	cmake --build build/gpu
+	$(in_place) ANYRAST_TEST_BACKENDS=$(backend) OMP_NUM_THREADS=2 \
+	  $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+ifneq ($(conformance),)
+	$(in_place) ANYRAST_BACKEND=$(backend) $(PYTHON) $(conformance) --device cuda
+endif
+	$(in_place) ANYRAST_BACKEND=$(backend) $(PYTHON) bench/bench.py --device cuda
+
+clean:
+	rm -rf build dist out python/anyrast/_core.*.so
