@@ -18,7 +18,7 @@ std::shared_ptr<void> BufferPool::take(std::size_t bytes) {
 }
 
 void* BufferPool::reuse_or_create(std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (const auto found = std::ranges::find(idle_, bytes, &Idle::bytes); found != idle_.end()) {
     void* buffer = found->buffer;
     idle_bytes_ -= bytes;
@@ -39,7 +39,7 @@ void BufferPool::give_back(void* buffer, std::size_t bytes) {
     destroy_(buffer);
     return;
   }
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   idle_.push_back({buffer, bytes});
   idle_bytes_ += bytes;
   while (idle_bytes_ > max_idle_bytes || idle_.size() > max_idle_buffers) destroy_oldest();

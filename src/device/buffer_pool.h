@@ -12,7 +12,7 @@ namespace anyrast {
 /// All work on them must go through one in-order queue, and the pool must outlive them.
 class BufferPool {
  public:
-  static constexpr std::size_t max_idle_bytes = std::size_t{128} << 20;
+  static constexpr std::size_t max_idle_bytes = std::size_t{128} << 20U;
   static constexpr std::size_t max_idle_buffers = 64;
 
   /// `create` throws BackendError, and `destroy` never throws.

@@ -18,11 +18,11 @@ class KernelTable {
   void* get(const KernelName* name, const LoadProgram& load_program, const FindEntry& find_entry) {
     if (void* kernel = known(name)) return kernel;
     Program& program = program_at(name->program);
-    const std::lock_guard loading(program.loading);
+    const std::scoped_lock loading(program.loading);
     if (void* kernel = known(name)) return kernel;
     if (program.handle == nullptr) program.handle = load_program(name->program, program.binary);
     void* kernel = find_entry(program.handle, name->entry);
-    const std::lock_guard lock(lookup_);
+    const std::scoped_lock lock(lookup_);
     return kernels_[name] = kernel;
   }
 
@@ -35,13 +35,13 @@ class KernelTable {
   };
 
   void* known(const KernelName* name) {
-    const std::lock_guard lock(lookup_);
+    const std::scoped_lock lock(lookup_);
     const auto found = kernels_.find(name);
     return found == kernels_.end() ? nullptr : found->second;
   }
 
   Program& program_at(const char* path) {
-    const std::lock_guard lock(lookup_);
+    const std::scoped_lock lock(lookup_);
     return programs_[path];
   }
 

@@ -21,7 +21,7 @@ class Outcome {
 
   template <class Make>
   void settle(const Make& make) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (settled()) return;
     try {
       make(value_);

@@ -21,7 +21,7 @@ constexpr std::size_t params_bytes = 512;
 constexpr std::uint32_t buffer_arguments = 16;
 constexpr std::uint32_t blocking = 1;
 
-void* create_context(const Api& api, void* platform, void* device) {
+void* create_context(const Api& api, const void* platform, void* device) {
   const std::intptr_t properties[] = {context_platform, reinterpret_cast<std::intptr_t>(platform), 0};
   return create(api.create_context, properties, 1U, &device, nullptr, nullptr);
 }
@@ -84,7 +84,7 @@ class CardGpu final : public Gpu {
     const std::size_t threads = static_cast<std::size_t>(launch.groups) * group_size;
 
     // A kernel's arguments belong to the kernel, and so to all threads, until it is queued.
-    const std::lock_guard lock(arguments_);
+    const std::scoped_lock lock(arguments_);
     call(api_.set_argument, kernel, 0U, bytes.size(), bytes.data());
     for (std::uint32_t i = 0; i < buffer_arguments; ++i) {
       call(api_.set_argument, kernel, i + 1, sizeof(void*), static_cast<const void*>(&buffers[i]));

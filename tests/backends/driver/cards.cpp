@@ -132,7 +132,7 @@ void enter(const char* function) {
 }
 
 bool initialise() {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   if (has_fault("no_card")) return false;
   if (owner == 0) {
     owner = getpid();
@@ -167,7 +167,7 @@ void wait_for(void* stream) {
 }
 
 void* allocate(std::size_t bytes) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   require_card(current());
   require_capture_safe();
   require(bytes > 0, "an allocation is not empty");
@@ -182,20 +182,20 @@ void* allocate(std::size_t bytes) {
 }
 
 void release(void* buffer) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   require_capture_safe();
   succeed(clReleaseMemObject(use_buffer(buffer, 0)));
   buffers.erase(buffer);
 }
 
 void upload(void* buffer, const void* host, std::size_t bytes, void* stream) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   use_stream("upload", stream);
   succeed(clEnqueueWriteBuffer(queue, use_buffer(buffer, bytes), CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
 }
 
 void download(void* host, void* buffer, std::size_t bytes, void* stream) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   use_stream("download", stream);
   succeed(clEnqueueReadBuffer(queue, use_buffer(buffer, bytes), CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
   if (has_fault("wrong_answers")) std::memset(host, 0, bytes);
@@ -203,13 +203,13 @@ void download(void* host, void* buffer, std::size_t bytes, void* stream) {
 }
 
 void fill(void* buffer, unsigned char value, std::size_t bytes, void* stream) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   use_stream("fill", stream);
   succeed(clEnqueueFillBuffer(queue, use_buffer(buffer, bytes), &value, 1, 0, bytes, 0, nullptr, nullptr));
 }
 
 void* load_module(const void* image) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   require_card(current());
   require_capture_safe();
   static bool has_refused = false;
@@ -242,7 +242,7 @@ void* find_function(void* module, const char* name) {
 }
 
 void launch(void* function, Dimensions grid, Dimensions block, void* stream, const void* arguments, std::size_t size) {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   const auto& kernel = *static_cast<Function*>(function);
   require_card(kernel.card);
   use_stream("launch " + kernel.name, stream);
