@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import torch
+
+import anyrast
+from support import reference
+from support.gradients import check_against_reference, relative_error
+
+FILTERS = ["nearest", "linear", "linear-mipmap-nearest", "linear-mipmap-linear"]
+BOUNDARIES = ["wrap", "clamp", "zero", "cube"]
+
+
+def lookups(boundary, shape=(9, 21)):
+    rng = np.random.default_rng(1)
+    uv = rng.normal(size=(*shape, 3)) if boundary == "cube" else rng.uniform(-0.7, 1.7, (*shape, 2))
+    derivatives = rng.normal(size=(*shape, 2 * uv.shape[-1])) * 10 ** rng.uniform(-2, 0, (*shape, 1))
+    return uv, derivatives, rng.normal(size=shape)
+
+
+def texels(boundary, height, width, channels):
+    return np.random.default_rng(2).random(
+        (6, width, width, channels) if boundary == "cube" else (height, width, channels)
+    )
+
+
+def check(filter, boundary, size, device):
+    def ours(tex, uv, derivatives, bias):
+        return (anyrast.texture(tex, uv, derivatives, bias=bias, filter=filter, boundary=boundary),)
+
+    def exact(tex, *rest):
+        return (reference.texture(reference.pyramid(tex), *rest, filter, boundary),)
+
+    check_against_reference(ours, exact, [texels(boundary, *size), *lookups(boundary)], device, directions=1)
+
+
+@pytest.mark.parametrize("filter", FILTERS)
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+@pytest.mark.parametrize("size", [(16, 8, 3), (13, 7, 6)])
+def test_values_and_gradients_match_the_reference(device, filter, boundary, size):
+    check(filter, boundary, size, device)
+
+
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+def test_narrower_instruction_sets_match_the_reference(narrower_cpu, boundary):
+    check("linear-mipmap-linear", boundary, (12, 10, 3), "cpu")
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 2), (1, 37, 1), (64, 4, 4), (24, 40, 3), (3, 99, 50, 5), (2, 128, 128, 3)])
+def test_mips_of_any_size_average_by_area(device, shape):
+    tex = np.random.default_rng(0).random(shape, np.float32)
+    expected = reference.pyramid(reference.double(tex))[1:]
+    for found, truth in zip(anyrast.build_mips(torch.tensor(tex, device=device)).levels, expected, strict=True):
+        assert relative_error(found, truth) < 1e-6
+    # The last level is the mean, so every texel gets the same share of its gradient.
+    tensor = torch.tensor(tex, device=device, requires_grad=True)
+    anyrast.texture(tensor, np.zeros((*shape[:-3], 1, 1, 2)), bias=np.full((*shape[:-3], 1, 1), 99.0)).sum().backward()
+    np.testing.assert_allclose(tensor.grad.cpu(), 1 / (shape[-3] * shape[-2]), rtol=1e-5)
+
+
+def test_own_levels_get_their_own_gradients(device):
+    uv, _, bias = lookups("wrap")
+    rng = np.random.default_rng(0)
+    check_against_reference(
+        lambda bias, tex, *mips: (anyrast.texture(tex, uv, bias=bias, mips=mips),),
+        lambda bias, *levels: (reference.texture(levels, reference.double(uv), None, bias, FILTERS[3], "wrap"),),
+        [bias + 1, rng.random((10, 7, 3)), rng.random((5, 3, 3)), rng.random((2, 1, 3))],
+        device,
+    )
+
+
+def test_built_mips_pass_their_gradient_to_the_texture(device):
+    tex = torch.rand(16, 16, 2, device=device, requires_grad=True)
+    uv, derivatives, _ = lookups("wrap")
+    ways = [{"max_level": 2}, {"mips": anyrast.build_mips(tex, max_level=2)}]
+    values = [anyrast.texture(tex, uv, derivatives, **way) for way in ways]
+    assert torch.equal(*values) and not torch.equal(values[0], anyrast.texture(tex, uv, derivatives))
+    torch.testing.assert_close(*(torch.autograd.grad(value.square().sum(), tex) for value in values))
+
+
+@pytest.mark.parametrize("boundary", ["clamp", "cube"])
+def test_each_image_samples_its_own_texture(backend, boundary):
+    tex = np.stack([texels(boundary, 4, 4, 3), 5 - texels(boundary, 4, 4, 3)])
+    uv, derivatives, _ = lookups(boundary, (2, 30, 30))
+    together = anyrast.texture(tex, uv, derivatives, boundary=boundary)
+    for image in range(2):
+        np.testing.assert_array_equal(
+            together[image], anyrast.texture(tex[image], uv[image], derivatives[image], boundary=boundary)
+        )
+
+
+@pytest.mark.parametrize("filter", FILTERS)
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+def test_wild_coordinates_spoil_nothing(backend, filter, boundary):
+    tex, (uv, derivatives, bias) = texels(boundary, 8, 8, 3), lookups(boundary, (40, 20))
+    options = {"filter": filter, "boundary": boundary}
+    calm = anyrast.texture(tex, uv, derivatives, bias=bias, **options)
+    rng = np.random.default_rng(0)
+    for array in (uv, derivatives, bias):
+        wild = rng.choice([np.nan, np.inf, -np.inf, 3e38, -3e38, 2.0**31, -1e10, 1e-44, 0], array[:, ::2].shape)
+        array[:, ::2] = np.where(rng.random(wild.shape) < 0.4, wild, array[:, ::2])
+    value = anyrast.texture(tex, uv, derivatives, bias=bias, **options)
+    np.testing.assert_array_equal(value[:, 1::2], calm[:, 1::2])
+    assert value.min() >= 0 and value.max() <= 1 and not value[~np.isfinite(uv).all(-1)].any()
+    gradients = anyrast.texture_backward(tex, uv, derivatives, bias=bias, value=np.ones_like(value), **options)
+    assert all(np.isfinite(gradient).all() for gradient in gradients[:4] if gradient is not None)
+
+
+def test_five_million_lookups_in_one_column(backend):
+    u = np.linspace(0, 1, 5_000_000, dtype=np.float32)
+    value = anyrast.texture(np.float32([[[0], [1]]]), np.stack([u, u], -1)[:, None], boundary="clamp")
+    np.testing.assert_allclose(value[:, 0, 0], np.clip(2 * u - 0.5, 0, 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(32768, 32768, 3), (65536, 32768, 1)])
+def test_textures_of_two_billion_elements(backend, device, shape):
+    if backend == "opencl":
+        pytest.skip("copying it would touch 8 GB or more")
+    # On the host, pages that are never written take no memory.
+    tex = torch.zeros(shape, device=device) if device.type == "cuda" else torch.from_numpy(np.zeros(shape, np.float32))
+    tex[-1, -1], tex[-1, -2] = 7, 3
+    uv = torch.tensor([[[1 - 1 / shape[1], 1], [0.5, 0.5]]], device=device)
+    assert anyrast.texture(tex, uv, boundary="clamp").tolist() == [[[5] * shape[2], [0] * shape[2]]]
