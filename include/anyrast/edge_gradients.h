@@ -10,4 +10,8 @@ namespace anyrast {
 Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
                      const Array& gradient, const Context& context = {}, const Convention& convention = {});
 
+/// Throws what `edge_gradients` would for these shapes and indices, so that a caller can find out early.
+void check_edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
+ const Context& context = {}, const Convention& convention = {});
+
 }  // namespace anyrast

@@ -181,6 +181,12 @@ nb::tuple antialias_gradients(const Route& route, handle color, handle pos, hand
   return call.results(out.color, out.pos, Array{}, Array{}, Array{}, Array{}, Array{});
 }
 
+void check_edges(const Route& route, handle color, handle pos, handle tri, handle triangle) {
+  Call call(route, "edge_gradients");
+  const Drawn in(call, color, pos, tri, triangle, nb::none(), nb::none());
+  call.run([&](const Context& context) { check_edge_gradients(in.color, in.pos, in.tri, in.fragments.triangle, context, route.convention); });
+}
+
 nb::object edge_position_gradient(const Route& route, handle color, handle pos, handle tri, handle triangle,
                                   handle grad) {
   Call call(route, "edge_gradients");
@@ -203,7 +209,8 @@ void bind_operations(nb::module_& module) {
   define(module, "topology", topology_forward);
   define(module, "antialias", antialias_forward);
   define(module, "antialias_backward", antialias_gradients);
-  define(module, "edge_gradients", edge_position_gradient);
+  define(module, "check_edge_gradients", check_edges);
+define(module, "edge_gradients", edge_position_gradient);
 }
 
 const Binding binding(bind_operations);

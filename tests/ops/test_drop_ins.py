@@ -40,9 +40,9 @@ def test_ties_go_to_the_later_triangle_in_nvdiffrast_and_the_earlier_in_custom(d
 def test_nvdiffrast_damps_the_gradient_of_small_triangles(device):
     size = 1e-3
     pos, tri = tensors(device, np.float32([[[0, 0, 0, 1], [size, 0, 0, 1], [0, size, 0, 1]]]), [[0, 1, 2]])
-    rast, _ = dr.rasterize(CONTEXT, pos.requires_grad_(), tri, (1, 1))
+    rast, _ = dr.rasterize(CONTEXT, pos.requires_grad_(), tri, (33, 33))
     rast[..., 1].sum().backward()
-    assert rast[..., 3].item() == 1 and pos.grad[0, 0, 0].item() == pytest.approx(-size / (size**2 + 1e-6), rel=1e-4)
+    assert rast[..., 3].sum() == 1 and pos.grad[0, 0, 0].item() == pytest.approx(-size / (size**2 + 1e-6), rel=1e-4)
 
 
 def test_grad_db_false_drops_only_the_gradient_of_the_derivatives(device):

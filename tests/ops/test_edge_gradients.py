@@ -49,8 +49,8 @@ def test_gradients_match_finite_differences_of_the_exact_picture(device):
     steps = 2e-3 * torch.eye(36, dtype=torch.float64).reshape(36, 9, 4)
     expected = torch.stack([exact_loss(start + step) - exact_loss(start - step) for step in steps]).reshape(9, 4) / 4e-3
     pos = start.float().to(device).requires_grad_()
-    rays = reference.pixel_rays(512, 512)
-    (flat_picture(pos, 512) * smooth_weight(rays[..., 0], rays[..., 1]).to(pos)).sum().div(512**2).backward()
+    rays = reference.pixel_rays(1200, 1200)
+    (flat_picture(pos, 1200) * smooth_weight(rays[..., 0], rays[..., 1]).to(pos)).sum().div(1200**2).backward()
     assert expected[:, 2].abs().max() > 0.05
     assert relative_error(pos.grad, expected) < 0.02 and relative_error(pos.grad[:, 2], expected[:, 2]) < 0.02
 

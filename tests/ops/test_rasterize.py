@@ -140,7 +140,7 @@ def test_an_empty_batch_gives_no_images(backend):
 
 
 def test_broken_triangles_draw_nothing_and_harm_nothing(device):
-    pos, tri = soup(7)
+    pos, _ = soup(7)
     good = QUAD[:3] * np.float32([1, 1, 0, 1]) - np.float32([0, 0, 0.99, 0])
     broken = [good[[0, 0, 1]], good * np.float32([1, 0, 1, 1]), good * np.float32([[0], [1], [1]])]
     for value in (np.nan, np.inf, -np.inf):

@@ -24,7 +24,7 @@ def as_tensors(operation: Operation, arrays: tuple[Array, ...]) -> tuple[Tensor 
         if array is None or isinstance(array, Tensor):
             return array
         values = as_numpy(array, f"{operation.name}: argument {index}")
-        values = np.array(values, np.int64 if values.dtype.kind == "u" else None, order="C")
+        values = np.array(values, np.int64 if values.dtype.kind == "u" else values.dtype.newbyteorder("="), order="C")
         return torch.as_tensor(values, device="cpu" if index == operation.host_input else device)
 
     return tuple(converted(index, array) for index, array in enumerate(arrays))

@@ -10,11 +10,10 @@ from anyrast.ops.rasterize import Fragments
 
 
 def _forward(route: _core.Route, color: Array, pos: Array, tri: Array, triangle: Array) -> tuple[Array]:
-    if tuple(color.shape[:-1]) != tuple(triangle.shape):
-        raise _core.ArgumentError(
-            f"edge_gradients: color must have shape {[*triangle.shape, 'C']}, not {list(color.shape)}".replace("'", "")
-        )
-    return (color.new_empty(color.shape).float().copy_(color) if has_tensor([color]) else color.astype(np.float32),)
+    _core.check_edge_gradients(route, color, pos, tri, triangle)
+    if has_tensor([color]):
+        return (color.new_empty(color.shape).float().copy_(color),)
+    return (np.array(color, np.float32),)
 
 
 def _backward(
