@@ -12,6 +12,6 @@ Array edge_gradients(const Array& color, const Array& pos, const Array& tri, con
 
 /// Throws what `edge_gradients` would for these shapes and indices, so that a caller can find out early.
 void check_edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
- const Context& context = {}, const Convention& convention = {});
+                          const Context& context = {}, const Convention& convention = {});
 
 }  // namespace anyrast

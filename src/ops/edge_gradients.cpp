@@ -9,7 +9,8 @@ DECLARE_LANE_KERNEL("edge_gradients/kernels.h", edge_gradients, EdgeGradientPara
 
 namespace {
 
-kernels::EdgeGradientParams checked_sizes(const Job& job, const Array& color, const Array& pos, const Array& tri, const Array& triangle, const Convention& convention) {
+kernels::EdgeGradientParams checked_sizes(const Job& job, const Array& color, const Array& pos, const Array& tri,
+                                          const Array& triangle, const Convention& convention) {
   const Images images = Images::of_values(job, triangle, "triangle");
   Images::of_channels(job, color, "color");
   job.check_shape(color, "color", images.with_channels(color.shape[-1]));
@@ -24,11 +25,13 @@ kernels::EdgeGradientParams checked_sizes(const Job& job, const Array& color, co
 
 }  // namespace
 
-void check_edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle, const Context& context, const Convention& convention) {
+void check_edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
+                          const Context& context, const Convention& convention) {
   checked_sizes(Job(context, "edge_gradients", color.place), color, pos, tri, triangle, convention);
 }
 
-Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle, const Array& gradient, const Context& context, const Convention& convention) {
+Array edge_gradients(const Array& color, const Array& pos, const Array& tri, const Array& triangle,
+                     const Array& gradient, const Context& context, const Convention& convention) {
   Job job(context, "edge_gradients", color.place);
   kernels::EdgeGradientParams params = checked_sizes(job, color, pos, tri, triangle, convention);
   params.color = job.input<float>(color, "color");

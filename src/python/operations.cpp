@@ -184,7 +184,9 @@ nb::tuple antialias_gradients(const Route& route, handle color, handle pos, hand
 void check_edges(const Route& route, handle color, handle pos, handle tri, handle triangle) {
   Call call(route, "edge_gradients");
   const Drawn in(call, color, pos, tri, triangle, nb::none(), nb::none());
-  call.run([&](const Context& context) { check_edge_gradients(in.color, in.pos, in.tri, in.fragments.triangle, context, route.convention); });
+  call.run([&](const Context& context) {
+    check_edge_gradients(in.color, in.pos, in.tri, in.fragments.triangle, context, route.convention);
+  });
 }
 
 nb::object edge_position_gradient(const Route& route, handle color, handle pos, handle tri, handle triangle,
@@ -210,7 +212,7 @@ void bind_operations(nb::module_& module) {
   define(module, "antialias", antialias_forward);
   define(module, "antialias_backward", antialias_gradients);
   define(module, "check_edge_gradients", check_edges);
-define(module, "edge_gradients", edge_position_gradient);
+  define(module, "edge_gradients", edge_position_gradient);
 }
 
 const Binding binding(bind_operations);

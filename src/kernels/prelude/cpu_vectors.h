@@ -93,7 +93,14 @@ struct mask {
   ALWAYS_INLINE mask(Exactly<bool> auto value) : v(value ? ALL_LANES : 0) {}
 };
 
-DEVICE unsigned lane_bits(mask m) { return m.v; }
+// When it widens a comparison's mask itself, GCC 12 can spill 16 bits and read back 32.
+DEVICE unsigned lane_bits(mask m) {
+  unsigned bits;
+  asm("kmovw %1, %0" : "=r"(bits) : "k"(m.v));
+  return bits;
+}
+DEVICE bool any_lane(mask m) { return _kortestz_mask16_u8(m.v, m.v) == 0; }
+DEVICE bool all_lanes(mask m) { return _kortestc_mask16_u8(m.v, m.v) != 0; }
 DEVICE mask from_lane_bits(unsigned bits) { return mask(static_cast<__mmask16>(bits)); }
 DEVICE mask operator&&(mask a, mask b) { return mask(_kand_mask16(a.v, b.v)); }
 DEVICE mask operator||(mask a, mask b) { return mask(_kor_mask16(a.v, b.v)); }
@@ -124,6 +131,8 @@ DEVICE unsigned lane_bits(mask m) {
   return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
 }
+DEVICE bool any_lane(mask m) { return lane_bits(m) != 0; }
+DEVICE bool all_lanes(mask m) { return lane_bits(m) == ALL_LANES; }
 DEVICE mask from_lane_bits(unsigned bits) { return mask((static_cast<int>(bits) & (1 << lane_numbers().v)) != 0); }
 DEVICE mask operator&&(mask a, mask b) { return mask(a.v & b.v); }
 DEVICE mask operator||(mask a, mask b) { return mask(a.v | b.v); }
@@ -150,9 +159,6 @@ COMPARISON(>=, _CMP_GE_OQ, _MM_CMPINT_NLT)
 COMPARISON(==, _CMP_EQ_OQ, _MM_CMPINT_EQ)
 COMPARISON(!=, _CMP_NEQ_UQ, _MM_CMPINT_NE)
 #undef COMPARISON
-
-DEVICE bool any_lane(mask m) { return lane_bits(m) != 0; }
-DEVICE bool all_lanes(mask m) { return lane_bits(m) == ALL_LANES; }
 
 DEVICE real operator+(real a, real b) { return real(a.v + b.v); }
 DEVICE real operator-(real a, real b) { return real(a.v - b.v); }
