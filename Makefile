@@ -7,6 +7,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 bin := $(abspath $(VENV))/bin
 pip := "$(bin)/python" -m pip install --quiet
 in_place := PYTHONPATH="$(CURDIR)/python"
+pytest := -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
 conformance := $(wildcard $(SHARED)/yardstick/conformance.py)
 cpp_files = $(shell find include src tests examples -name '*.h' -o -name '*.cpp')
 
@@ -21,7 +22,7 @@ ifeq ($(filter gpu-check,$(MAKECMDGOALS)),)
 export PATH := $(bin):$(PATH)
 endif
 
-.PHONY: demo build test test-cpp test-python lint conformance gpu-check clean
+.PHONY: demo build test test-cpp test-python lint tidy conformance gpu-check clean
 .NOTPARALLEL:
 
 demo: build
@@ -58,13 +59,16 @@ test-cpp: build
 
 test-python: build $(VENV)/test.stamp
 	.ci/install-hiprtc
-	$(in_place) "$(bin)/python" -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+	$(in_place) "$(bin)/python" $(pytest)
 
-lint: build $(VENV)/lint.stamp
+lint: $(VENV)/lint.stamp
 	ruff check .
 	ruff format --check .
 	mypy
 	@clang-format --dry-run --Werror $(cpp_files)
+
+tidy: build $(VENV)/lint.stamp
+	.ci/tidy $(JOBS)
 
 conformance: build $(VENV)/test.stamp
 ifneq ($(conformance),)
@@ -80,12 +84,13 @@ gpu-check:
 	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('PyTorch sees no GPU')"
 	cmake -S . -B build/gpu -DANYRAST_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
 	cmake --build build/gpu
-	$(in_place) ANYRAST_TEST_BACKENDS=$(backend) OMP_NUM_THREADS=2 \
-	  $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+	$(in_place) ANYRAST_TEST_BACKENDS=$(backend) OMP_NUM_THREADS=2 $(PYTHON) $(pytest)
 ifneq ($(conformance),)
 	$(in_place) ANYRAST_BACKEND=$(backend) $(PYTHON) $(conformance) --device cuda
 endif
 	$(in_place) ANYRAST_BACKEND=$(backend) $(PYTHON) bench/bench.py --device cuda
+
+include .ci/slow.mk
 
 clean:
 	rm -rf build dist out python/anyrast/_core.*.so

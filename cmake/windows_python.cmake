@@ -1,0 +1,12 @@
+# FindPython cannot pair this machine's interpreter, which drives the build, with the headers and DLL of another.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB python_dll "${ANYRAST_WINDOWS_PYTHON}/python3??.dll")
+if(NOT python_dll MATCHES "python(3[0-9]+)\\.dll$")
+  message(FATAL_ERROR "${ANYRAST_WINDOWS_PYTHON} holds no Python for Windows")
+endif()
+set(NB_SUFFIX ".cp${CMAKE_MATCH_1}-win_amd64.pyd")
+set(Python_INCLUDE_DIRS "${ANYRAST_WINDOWS_PYTHON}/include")
+add_library(Python::Module INTERFACE IMPORTED)
+target_include_directories(Python::Module INTERFACE "${Python_INCLUDE_DIRS}")
+target_compile_definitions(Python::Module INTERFACE MS_WIN64)
+target_link_libraries(Python::Module INTERFACE "${python_dll}")

@@ -1,0 +1,15 @@
+# Code built for AVX must be reachable only through its own namespace. The linker may choose a shared inline function
+# from any object, and a static initialiser runs on every processor: either would crash one without AVX.
+list(FILTER OBJECTS INCLUDE REGEX "/generated/avx[0-9]+/")
+if(NOT OBJECTS)
+  message(FATAL_ERROR "no object was built for AVX")
+endif()
+foreach(object IN LISTS OBJECTS)
+  string(REGEX REPLACE ".*/generated/(avx[0-9]+)/.*" "\\1" instruction_set "${object}")
+  execute_process(COMMAND "${NM}" --defined-only "${object}" OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " [TW] [^\n]+|_GLOBAL__sub_I[^\n]*" strays "${symbols}")
+  list(FILTER strays EXCLUDE REGEX "^ [TW] .*7kernels[0-9]${instruction_set}")
+  if(strays)
+    message(SEND_ERROR "${object} defines ${strays}")
+  endif()
+endforeach()

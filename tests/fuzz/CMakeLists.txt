@@ -1,0 +1,9 @@
+# The harness guards its arrays with mmap.
+if(NOT WIN32)
+  add_executable(anyrast_fuzz main.cpp inputs.cpp targets.cpp)
+  target_include_directories(anyrast_fuzz PRIVATE "${PROJECT_SOURCE_DIR}/src" ../cpp)
+  target_compile_options(anyrast_fuzz PRIVATE ${warnings})
+  target_link_libraries(anyrast_fuzz PRIVATE anyrast)
+  add_test(NAME fuzz COMMAND anyrast_fuzz 300)
+  set_tests_properties(fuzz PROPERTIES ENVIRONMENT ANYRAST_BACKEND=cpu TIMEOUT 900)
+endif()

@@ -1,0 +1,186 @@
+#include "targets.h"
+
+#include "anyrast/anyrast.h"
+#include "check.h"
+#include "device/cpu/instruction_set.h"
+
+namespace anyrast::testing {
+namespace {
+
+/// A batch of images, or one without a batch axis.
+struct Frame {
+  explicit Frame(Inputs& in) : batch(in.flag() ? in.size(3) : -1), height(in.size(70)), width(in.size(140)) {}
+
+  [[nodiscard]] Shape with(const Shape& sides) const {
+    Shape shape = batch < 0 ? Shape{} : Shape{batch};
+    for (const std::int64_t side : sides) shape.append(side);
+    return shape;
+  }
+  [[nodiscard]] Shape image() const { return with({height, width}); }
+  [[nodiscard]] Shape image(std::int64_t channels) const { return with({height, width, channels}); }
+
+  int batch, height, width;
+};
+
+struct Scene : Frame {
+  explicit Scene(Inputs& in)
+      : Frame(in),
+        vertices(in.size(200)),
+        triangles(in.size(300)),
+        pos(in.reals(with({vertices, 4}))),
+        tri(in.indices({triangles, 3}, vertices)),
+        convention(in.convention()) {
+    // Random corners make large triangles and long clipped ones. Pull some scenes together, in front of the camera.
+    const float scale = std::array{1.0F, 1.0F, 0.1F, 0.01F}[in.below(4)];
+    if (in.one_in(4)) return;
+    for (std::size_t i = 0; i < values_of(pos).size(); ++i) {
+      values_of(pos)[i] = values_of(pos)[i] * scale + (i % 4 == 3 ? 1.5F : 0);
+    }
+  }
+
+  /// Either what the rasterizer draws, or noise.
+  Fragments fragments(Inputs& in, bool packed) const {
+    if (in.flag()) {
+      return rasterize(pos, tri, {.height = height, .width = width, .derivatives = in.flag(), .packed = packed}, {},
+                       convention);
+    }
+    return {in.indices(image(), triangles), in.reals(image(3)), in.reals(image()), in.maybe(in.reals(image(4))),
+            packed ? in.reals(image(4), static_cast<float>(triangles)) : Array()};
+  }
+
+  int vertices, triangles;
+  Array pos, tri;
+  Convention convention;
+};
+
+void fuzz_rasterize(Inputs& in) {
+  const Scene scene(in);
+  const RasterizeOptions options{
+      .height = scene.height,
+      .width = scene.width,
+      .ranges = scene.batch >= 0 ? in.maybe(in.indices({scene.batch, 2}, scene.triangles)) : Array(),
+      .behind = in.maybe(in.reals(scene.image())),
+      .margin = in.real(0.01),
+      .cull = in.flag(),
+      .barycentrics = in.flag(),
+      .depth = in.flag(),
+      .derivatives = in.flag(),
+      .packed = in.flag()};
+  const Fragments image = rasterize(scene.pos, scene.tri, options, {}, scene.convention);
+  const int first = scene.convention.first_id;
+  for (const int id : values_of<int>(image.triangle)) CHECK(id >= first - 1 && id < first + scene.tri.shape[0]);
+  if (image.barycentrics) {
+    for (const float weight : values_of(image.barycentrics)) CHECK(weight >= 0 && weight <= 1);
+  }
+  const Fragments gradients{{},
+                            in.maybe(in.reals(scene.image(3))),
+                            in.maybe(in.reals(scene.image())),
+                            in.maybe(in.reals(scene.image(4))),
+                            in.maybe(in.reals(scene.image(4)))};
+  const Array ids = in.flag() ? image.triangle : in.indices(scene.image(), scene.triangles);
+
+  const std::string set = cpu::to_string(cpu::instruction_set());
+  cpu::use_instruction_set(cpu::supported_instruction_sets().front());
+  CHECK(same_bits(rasterize(scene.pos, scene.tri, options, {Backend::cpu}, scene.convention).triangle, image.triangle));
+  cpu::use_instruction_set(set);
+  rasterize_backward(scene.pos, scene.tri, ids, gradients, {.repeatable = in.flag()}, scene.convention);
+}
+
+void fuzz_interpolate(Inputs& in) {
+  const Scene scene(in);
+  const int channels = in.size(9);
+  const Array attr = in.reals(in.flag() ? scene.with({scene.vertices, channels}) : Shape{scene.vertices, channels});
+  const Fragments fragments = scene.fragments(in, in.flag());
+  const Interpolated out = interpolate(attr, scene.tri, fragments, {}, scene.convention);
+  const Interpolated gradients{in.maybe(in.reals(out.value.shape)),
+                               out.derivatives ? in.maybe(in.reals(out.derivatives.shape)) : Array()};
+  interpolate_backward(attr, scene.tri, fragments, gradients, {in.flag(), in.flag()}, {.repeatable = in.flag()},
+                       scene.convention);
+}
+
+void fuzz_texture(Inputs& in) {
+  const Frame frame(in);
+  const Sampler sampler{static_cast<Filter>(in.below(4)), static_cast<Boundary>(in.below(4))};
+  const bool cube = sampler.boundary == Boundary::cube;
+  const int height = in.size(40), width = cube ? height : in.size(70), channels = in.size(6), axes = cube ? 3 : 2;
+  const Shape shape = cube ? Shape{6, height, width, channels} : Shape{height, width, channels};
+  Texture levels{in.reals(in.flag() ? frame.with(shape) : shape), {}, in.below(mip_levels(height, width) + 1)};
+  levels.mips = in.reals(build_mips(levels.texels, levels.levels, cube).shape);
+  const Lookups lookups{in.reals(frame.image(axes)), in.maybe(in.reals(frame.image(axes + axes), 0.2)),
+                        in.maybe(in.reals(frame.image(), 4))};
+  const Array value = texture(levels, lookups, sampler);
+  texture_backward(levels, lookups, sampler, in.reals(value.shape), {in.flag(), in.flag(), in.flag()},
+                   {.repeatable = in.flag()});
+}
+
+void fuzz_antialias(Inputs& in) {
+  const Scene scene(in);
+  const Fragments fragments = scene.fragments(in, in.flag());
+  const Array color = in.reals(scene.image(in.size(6)));
+  const Array edges = in.maybe(in.flag() ? topology(scene.tri) : in.indices({scene.triangles, 3}, scene.vertices));
+  const Antialiased out = antialias(color, scene.pos, scene.tri, fragments, edges, {}, scene.convention);
+  const Array crossings = in.flag() ? out.crossings : in.bytes(out.crossings.shape);
+  antialias_backward(color, scene.pos, scene.tri, fragments, crossings, in.reals(color.shape),
+                     {in.flag(), in.flag(), in.real()}, {.repeatable = in.flag()}, scene.convention);
+}
+
+void fuzz_edge_gradients(Inputs& in) {
+  const Scene scene(in);
+  const Array triangle = scene.fragments(in, false).triangle, color = in.reals(scene.image(in.size(6)));
+  edge_gradients(color, scene.pos, scene.tri, triangle, in.reals(color.shape), {.repeatable = in.flag()},
+                 scene.convention);
+}
+
+void fuzz_circles(Inputs& in) {
+  const Shape shape{in.size(70), in.size(140), 4};
+  const Array reference = in.bytes(shape);
+  const circles::Renderer renderer(reference, {in.maybe(in.bytes(shape)), in.flag()});
+  std::vector<double> params(static_cast<std::size_t>(circles::circle_values) * in.size(20));
+  for (std::size_t i = 0; i < params.size(); ++i) {
+    params[i] = i % circles::circle_values < 3 ? 40 + in.real(40) : 0.5 + in.real(0.37);
+  }
+  CHECK(renderer.render(params).shape == reference.shape);
+  const double cost = renderer.cost(params);
+  CHECK(cost >= 0 && cost <= 255 * 255);
+}
+
+void fuzz_bake(Inputs& in) {
+  const int vertices = in.size(40), faces = in.size(12);
+  const BakeMesh mesh{in.reals({vertices, 3}), in.reals({vertices, 2}, 0.7), in.indices({faces, 3}, vertices)};
+  if (in.flag()) {
+    const Array colors = in.reals({vertices, 3}), seen = in.bytes({vertices});
+    for (std::uint8_t& mark : values_of<std::uint8_t>(seen)) mark &= 1;
+    fill_vertex_colors(mesh.vertices, mesh.faces, colors, seen);
+    return;
+  }
+  std::vector<BakeView> views(in.size(3));
+  for (BakeView& view : views) {
+    view.image = in.bytes({in.size(40), in.size(40), 3 + in.below(2)});
+    for (int i = 0; i < 16; ++i) view.matrix[i] = (i % 5 == 0 ? 1 : 0) + in.real(0.3);
+  }
+  bake(mesh, views, {.size = 16 + in.size(50)});
+}
+
+void fuzz_inpaint(Inputs& in) {
+  const int height = in.size(30), width = in.size(30), vertices = in.size(40), uvs = in.size(40), faces = in.size(60);
+  const hunyuan::MaskedTexture image{in.reals({height, width, in.size(4)}), in.bytes({height, width})};
+  for (std::uint8_t& mark : values_of<std::uint8_t>(image.mask)) mark &= 1;
+  const hunyuan::TexturedMesh mesh{in.reals({vertices, 3}), in.reals({uvs, 2}), in.indices({faces, 3}, vertices),
+                                   in.indices({faces, 3}, uvs)};
+  hunyuan::inpaint_vertices(image, mesh, static_cast<hunyuan::InpaintMethod>(in.below(2)));
+}
+
+constexpr Target all[] = {{"rasterize", fuzz_rasterize},
+                          {"interpolate", fuzz_interpolate},
+                          {"texture", fuzz_texture},
+                          {"antialias", fuzz_antialias},
+                          {"edge_gradients", fuzz_edge_gradients},
+                          {"circles", fuzz_circles},
+                          {"bake", fuzz_bake},
+                          {"inpaint", fuzz_inpaint}};
+
+}  // namespace
+
+std::span<const Target> targets() { return all; }
+
+}  // namespace anyrast::testing
