@@ -77,7 +77,7 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   params.blended = job.output<float>(out.color, color.shape);
   params.crossings = job.output<std::uint8_t>(out.crossings, images.shape());
   params.grid = images.grid();
-  job.launch(kernels::antialias, params);
+  job.launch(kernels::antialias, params, {{"channels", params.channels}});
   job.finish();
   return out;
 }
@@ -97,7 +97,7 @@ AntialiasGradients antialias_backward(const Array& color, const Array& pos, cons
   AntialiasGradients out;
   if (wanted.color) params.grad_color = job.output<float>(out.color, color.shape);
   if (wanted.pos) params.grad_pos = job.sum(out.pos, pos.shape);
-  job.launch(kernels::antialias_backward, params);
+  job.launch(kernels::antialias_backward, params, {{"channels", params.channels}});
   job.finish();
   return out;
 }

@@ -41,7 +41,7 @@ Array edge_gradients(const Array& color, const Array& pos, const Array& tri, con
   params.grad_color = job.input<float>(gradient, "the gradient", color.shape);
   Array grad_pos;
   params.grad_pos = job.sum(grad_pos, pos.shape);
-  job.launch(kernels::edge_gradients, params);
+  job.launch(kernels::edge_gradients, params, {{"channels", params.channels}});
   job.finish();
   return grad_pos;
 }

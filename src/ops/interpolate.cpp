@@ -41,7 +41,7 @@ Interpolated interpolate(const Array& attr, const Array& tri, const Fragments& f
   if (fragments.derivatives) {
     params.value_derivatives = job.output<float>(out.derivatives, images.with_channels(2 * attr.shape[-1]));
   }
-  job.launch(kernels::interpolate, params);
+  job.launch(kernels::interpolate, params, {{"channels", params.channels}});
   job.finish();
   return out;
 }
@@ -69,7 +69,7 @@ InterpolateGradients interpolate_backward(const Array& attr, const Array& tri, c
       params.grad_derivatives = job.output<float>(out.fragments.derivatives, images.with_channels(4));
     }
   }
-  job.launch(kernels::interpolate_backward, params);
+  job.launch(kernels::interpolate_backward, params, {{"channels", params.channels}});
   job.finish();
   return out;
 }

@@ -105,7 +105,8 @@ Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pit
   return grid;
 }
 
-void Job::launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, Grid& grid) {
+void Job::launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, Grid& grid,
+                       std::span<const Setting> settings) {
   const std::int64_t elements = std::int64_t{grid.images} * grid.elements;
   if (elements > 0 && gpu_ == nullptr) {
     cpu::launch(variants.chosen(), params, grid, !sums_.empty(), streaming());
@@ -118,16 +119,16 @@ void Job::launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch 
     launch.groups = grid.images * divide_up(grid.width, kernels::GROUP_WIDTH) *
                     divide_up(grid.height, warps * grid.rows_per_thread);
     if (context_.repeatable && !sums_.empty()) {
-      launch_repeatably(launch, params, grid);
+      launch_repeatably(launch, params, grid, settings);
     } else {
-      launch_groups(launch);
+      launch_pass(launch, grid, settings);
     }
   }
   sums_.clear();
 }
 
 // The kernel runs twice with integer words in place of its sums. Its other outputs come out the same both times.
-void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid) {
+void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid, std::span<const Setting> settings) {
   std::vector<kernels::ExactSumParams> finishes;
   for (const Region& sum : sums_) {
     const auto count = static_cast<std::int64_t>(sum.bytes / sizeof(float));
@@ -140,11 +141,18 @@ void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid) {
   }
   for (const int pass : {kernels::SUM_FIND_SCALE, kernels::SUM_FIXED_POINT}) {
     grid.sum_pass = pass;
-    launch_groups(launch);
+    launch_pass(launch, grid, settings);
   }
   for (const auto& finish : finishes) {
     this->launch(kernels::finish_exact_sums, finish, divide_up(finish.count, kernels::GROUP_SIZE));
   }
+}
+
+void Job::launch_pass(Launch launch, const Grid& grid, std::span<const Setting> settings) {
+  // Below this, a kernel's time is mostly its launch, and one compilation serves every call.
+  constexpr std::int64_t worth_a_variant = 1 << 17;
+  if (grid.images * grid.elements >= worth_a_variant) launch.kernel = variant_of(launch, grid.sum_pass, settings);
+  launch_groups(launch);
 }
 
 void Job::launch_groups(const Launch& launch) {

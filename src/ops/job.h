@@ -7,6 +7,7 @@
 #include "anyrast/context.h"
 #include "core/message.h"
 #include "device/kernel.h"
+#include "device/kernel_variants.h"
 #include "kernels/prelude/params.h"
 
 namespace anyrast {
@@ -67,9 +68,10 @@ class Job {
   /// For kernels that need only `element`. Elements `pitch` apart are alike, as pixels of one column are.
   [[nodiscard]] kernels::Grid flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch = 1) const;
 
+  /// `settings` repeats the fields that are worth making constants of, when the grid is large enough to pay for that.
   template <class Params>
-  void launch(const LaneKernel<Params>& kernel, Params params) {
-    launch_lanes(kernel.variants, description(kernel.name, params, 0), &params, params.grid);
+  void launch(const LaneKernel<Params>& kernel, Params params, std::initializer_list<Setting> settings = {}) {
+    launch_lanes(kernel.variants, description(kernel.name, params, 0), &params, params.grid, settings);
   }
   template <class Params>
   void launch(const GroupKernel<Params>& kernel, const Params& params, std::int64_t groups) {
@@ -101,8 +103,10 @@ class Job {
   void* scratch_bytes(std::size_t bytes, std::size_t zero_bytes);
   float* as_sum(void* buffer, std::size_t bytes);
   void zero(void* buffer, std::size_t bytes);
-  void launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, kernels::Grid& grid);
-  void launch_repeatably(const Launch& launch, void* params, kernels::Grid& grid);
+  void launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch launch, void* params, kernels::Grid& grid,
+                    std::span<const Setting> settings);
+  void launch_repeatably(const Launch& launch, void* params, kernels::Grid& grid, std::span<const Setting> settings);
+  void launch_pass(Launch launch, const kernels::Grid& grid, std::span<const Setting> settings);
   void launch_groups(const Launch& launch);
 
   const Context& context_;

@@ -16,12 +16,12 @@ namespace {
 
 static_assert(limits::texture_side == 1 << kernels::MOST_MIP_LEVELS);
 
-int side_at(int side, int level) { return std::max(side >> level, 1); }
+using kernels::mip_side;
 
 /// Splits the levels into steps, finest first. On a GPU a launch costs more than reading a level several times.
 std::vector<kernels::MipParams> steps_of(const Pyramid& pyramid, int most_levels, float* texels, float* mips) {
   const auto halves_exactly = [&](int level) {
-    const auto exact = [&](int side) { return side_at(side, level) == 1 || side_at(side, level) % 2 == 0; };
+    const auto exact = [&](int side) { return mip_side(side, level) == 1 || mip_side(side, level) % 2 == 0; };
     return exact(pyramid.width) && exact(pyramid.height);
   };
   std::vector<kernels::MipParams> steps;
@@ -35,8 +35,8 @@ std::vector<kernels::MipParams> steps_of(const Pyramid& pyramid, int most_levels
                      .coarse = mips,
                      .fine_start = fine == 0 ? 0 : pyramid.level_start(fine),
                      .coarse_start = pyramid.level_start(fine + 1),
-                     .width = side_at(pyramid.width, fine),
-                     .height = side_at(pyramid.height, fine),
+                     .width = mip_side(pyramid.width, fine),
+                     .height = mip_side(pyramid.height, fine),
                      .channels = pyramid.channels,
                      .planes = pyramid.batch * pyramid.faces,
                      .levels = levels});
@@ -75,16 +75,14 @@ Pyramid::Pyramid(const Job& job, const Array& texels, int levels, bool cube)
 }
 
 std::int64_t Pyramid::level_start(int level) const {
-  std::int64_t texels = 0;
-  for (int finer = 1; finer < level; ++finer) texels += std::int64_t{side_at(width, finer)} * side_at(height, finer);
-  return texels * batch * faces * channels;
+  return kernels::mip_texels_before(width, height, level) * batch * faces * channels;
 }
 
 void Pyramid::fold(Job& job, float* grad_texels, float* grad_mips) const {
   std::vector<kernels::MipParams> steps = steps_of(*this, job.gpu() != nullptr ? 5 : 1, grad_texels, grad_mips);
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     step->grid = Job::image_grid(step->planes, step->height, step->width);
-    job.launch(kernels::fold_mips, *step);
+    job.launch(kernels::fold_mips, *step, {{"channels", step->channels}});
   }
 }
 
@@ -97,8 +95,8 @@ Array build_mips(const Array& texels, int levels, bool cube, const Context& cont
   auto* coarse = job.output<float>(mips, {pyramid.mips_size()});
   for (kernels::MipParams& step : steps_of(pyramid, job.gpu() != nullptr ? 3 : 1, fine, coarse)) {
     step.grid =
-        Job::image_grid(std::int64_t{step.planes} * step.levels, side_at(step.height, 1), side_at(step.width, 1));
-    job.launch(kernels::build_mips, step);
+        Job::image_grid(std::int64_t{step.planes} * step.levels, mip_side(step.height, 1), mip_side(step.width, 1));
+    job.launch(kernels::build_mips, step, {{"channels", step.channels}});
   }
   job.finish();
   return mips;

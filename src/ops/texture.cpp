@@ -33,6 +33,7 @@ struct Sampling {
     params.width = pyramid.width;
     params.height = pyramid.height;
     params.channels = pyramid.channels;
+    params.planes = pyramid.batch * pyramid.faces;
     params.planes_per_image = pyramid.batch == 1 ? 0 : pyramid.faces;
     params.filter = static_cast<int>(sampler.filter);
     params.boundary = static_cast<int>(sampler.boundary);
@@ -40,7 +41,7 @@ struct Sampling {
     params.texels = job.input<float>(texture.texels, "tex");
     params.uv = job.input<float>(lookups.uv, "uv");
     if (pyramid.levels == 0) return;
-    for (int level = 1; level <= pyramid.levels; ++level) params.level_start[level] = pyramid.level_start(level);
+
     params.mips = job.input<float>(texture.mips, "mips", {pyramid.mips_size()});
     params.derivatives =
         job.optional_input<float>(lookups.derivatives, "derivatives", images.with_channels(2 * coordinates));
@@ -53,6 +54,10 @@ struct Sampling {
   kernels::TextureParams params{};
 };
 
+void launch(Job& job, const LaneKernel<kernels::TextureParams>& kernel, const kernels::TextureParams& params) {
+  job.launch(kernel, params, {{"channels", params.channels}, {"filter", params.filter}, {"boundary", params.boundary}});
+}
+
 }  // namespace
 
 Array texture(const Texture& texture, const Lookups& lookups, Sampler sampler, const Context& context) {
@@ -60,7 +65,7 @@ Array texture(const Texture& texture, const Lookups& lookups, Sampler sampler, c
   auto [cube, pyramid, images, params] = Sampling(job, texture, lookups, sampler);
   Array value;
   params.value = job.output<float>(value, images.with_channels(pyramid.channels));
-  job.launch(cube ? kernels::sample_cube : kernels::sample_flat, params);
+  launch(job, cube ? kernels::sample_cube : kernels::sample_flat, params);
   job.finish();
   return value;
 }
@@ -84,7 +89,7 @@ TextureGradients texture_backward(const Texture& texture, const Lookups& lookups
     }
     if (smooth_levels && lookups.bias) params.grad_bias = job.output<float>(out.lookups.bias, lookups.bias.shape);
   }
-  job.launch(cube ? kernels::sample_cube_backward : kernels::sample_flat_backward, params);
+  launch(job, cube ? kernels::sample_cube_backward : kernels::sample_flat_backward, params);
   if (wanted.texture && wanted.through_mips) pyramid.fold(job, params.grad_texels, params.grad_mips);
   job.finish();
   return out;

@@ -52,7 +52,7 @@ def test_gradients_match_finite_differences_of_the_exact_picture(device):
     rays = reference.pixel_rays(1200, 1200)
     (flat_picture(pos, 1200) * smooth_weight(rays[..., 0], rays[..., 1]).to(pos)).sum().div(1200**2).backward()
     assert expected[:, 2].abs().max() > 0.05
-    assert relative_error(pos.grad, expected) < 0.02 and relative_error(pos.grad[:, 2], expected[:, 2]) < 0.02
+    assert relative_error(pos.grad, expected) < 0.01 and relative_error(pos.grad[:, 2], expected[:, 2]) < 0.01
 
 
 def test_the_picture_and_its_own_gradient_pass_through(device):

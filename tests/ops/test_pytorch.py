@@ -165,6 +165,7 @@ def test_compiles_as_one_graph_with_changing_sizes(device, render):
         assert_alike(step(compiled, *inputs, side=side), step(render, *inputs, side=side))
 
 
+@pytest.mark.slow
 @needs_compile
 def test_compiles_with_inductor(backend, device):
     if backend == "opencl":

@@ -11,7 +11,7 @@ SCENES = {
     "in front": soup(0),
     "across the near plane": soup(1, distances=(0.0, 2.0)),
     "across the far plane": soup(2, size=3, distances=(5.0, 7.0)),
-    "huge": soup(3, count=6, size=300),
+    "huge": soup(3, count=30, stretch=3000),
 }
 
 

@@ -93,7 +93,7 @@ def hard_scenes():
     yield *soup(1, 600, size=10 ** rng.uniform(-2, 0, 600)), (300, 517)
     # More large triangles than a cell holds, and more clipped pieces than there is room for.
     yield *soup(2, 6000, size=0.9, distances=(3, 4)), (160, 160)
-    yield *soup(3, 1200, size=1e4), (70, 300)
+    yield *soup(3, 1200, size=3, stretch=1e4), (70, 300)
     # Coplanar, so that every pixel is decided by rounding.
     pos, tri = soup(4, 300)
     pos[:, 2] = 0.3 * pos[:, 0] + 0.1 * pos[:, 3]

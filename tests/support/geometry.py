@@ -12,11 +12,11 @@ def perspective(points, near=0.5, far=6.0):
     return np.stack([x, y, (w * (far + near) - 2 * far * near) / (far - near), w], -1).astype(np.float32)
 
 
-def soup(seed, count=24, size=1.5, distances=(1.5, 4.5)):
+def soup(seed, count=24, size=1.5, distances=(1.5, 4.5), stretch=1.0):
     """Unconnected triangles that cut through each other."""
     rng = np.random.default_rng(seed)
     centres = np.concatenate([rng.uniform(-2, 2, (count, 1, 2)), rng.uniform(*distances, (count, 1, 1))], -1)
-    points = centres + rng.uniform(-1, 1, (count, 3, 3)) * np.reshape(size, (-1, 1, 1))
+    points = centres + rng.uniform(-1, 1, (count, 3, 3)) * np.reshape(size, (-1, 1, 1)) * [stretch, stretch, 1]
     return perspective(points.reshape(-1, 3)), np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
 
 

@@ -26,15 +26,26 @@ DEVICE real gain_from_advancing(const EdgeGradientParams* p, Lanes own, Lanes ot
   return 0.5f * gain;
 }
 
-// How far, in pixels along one axis, the line where two surfaces meet moves as the first gets deeper.
-DEVICE real intersection_motion(Viewport viewport, Areas first, Areas second, bool vertical) {
+// How the depths of two surfaces compare around one pixel.
+typedef struct {
+  mask meet;     // They cross within about a pixel.
+  mask hidden;   // They do not, and the first is behind.
+  real advance;  // How far the line where they cross moves along the axis, in pixels, as the first gets deeper.
+} Meeting;
+
+DEVICE Meeting meeting_of(Viewport viewport, Areas first, Areas second, bool vertical) {
   const Linear a = depth_with_slopes(first), b = depth_with_slopes(second);
+  const real gap = a.value - b.value;
   const real per_column = (a.per_x - b.per_x) * viewport.x_per_column,
              per_row = (a.per_y - b.per_y) * viewport.y_per_row;
+  const real parting = per_column * per_column + per_row * per_row;
+  const mask meet = gap * gap <= 4.0f * parting + 0x1p-42f;
   // Between surfaces that are parallel but for rounding, the border is noise and so would its motion be.
   const real4 slopes = make4(a.per_x * viewport.x_per_column, a.per_y * viewport.y_per_row, 0x1p-20f, 0.0f);
-  const real parting = per_column * per_column + per_row * per_row;
-  return where(parting > 0x1p-14f * dot4(slopes, slopes), -(vertical ? per_row : per_column) / parting, 0.0f);
+  const Meeting meeting = {
+      meet, !meet && gap > 0.0f,
+      where(parting > 0x1p-14f * dot4(slopes, slopes), -(vertical ? per_row : per_column) / parting, 0.0f)};
+  return meeting;
 }
 
 DEVICE void edge_gradients_lanes(const EdgeGradientParams* p, Lanes lanes, Sums* sums) {
@@ -54,10 +65,13 @@ DEVICE void edge_gradients_lanes(const EdgeGradientParams* p, Lanes lanes, Sums*
     const Face other_face = fetch_face(p->tri, p->mesh, other_triangle, border);
     const Areas other_here = areas_at(here.centre, fetch_positions(p->pos, p->mesh, lanes.image, other_face));
     // If the other surface goes on behind this pixel, the border is this triangle's edge, or else where they meet.
-    const mask hides_other = border && (!other_face.live || contains_centre(other_here));
+    mask hides_other = border && (!other_face.live || contains_centre(other_here));
     if (!any_lane(hides_other)) continue;
+    // Snapping can leave a centre inside a nearer triangle that does not cover it, so the depths have the last word.
+    const Meeting meeting = meeting_of(viewport, here, other_here, is_vertical(neighbour));
+    hides_other = hides_other && !(other_face.live && meeting.hidden);
     const mask intersects =
-        hides_other && other_face.live && contains_centre(areas_at(pixel_centre(viewport, other), pos));
+        hides_other && other_face.live && meeting.meet && contains_centre(areas_at(pixel_centre(viewport, other), pos));
     const real gain =
         (float)direction_of(neighbour) * gain_from_advancing(p, only(lanes, hides_other), only(other, hides_other));
     const real from_edge = where(hides_other && !intersects, gain, 0.0f);
@@ -66,11 +80,7 @@ DEVICE void edge_gradients_lanes(const EdgeGradientParams* p, Lanes lanes, Sums*
     } else {
       per_column = per_column + from_edge;
     }
-    if (any_lane(intersects)) {
-      per_depth =
-          per_depth +
-          where(intersects, gain * intersection_motion(viewport, here, other_here, is_vertical(neighbour)), 0.0f);
-    }
+    per_depth = per_depth + where(intersects, gain * meeting.advance, 0.0f);
   }
 
   face.live = face.live && nonzero4(make4(per_column, per_row, per_depth, 0.0f)) &&

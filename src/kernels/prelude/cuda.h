@@ -18,7 +18,22 @@
 #define ENTRY_POINT_WITH_GROUPS(name, Params, groups) \
   extern "C" __global__ void __launch_bounds__(GROUP_SIZE, groups) name(const Params params)
 #endif
+#ifdef VARIANT
+#define TAKE_PARAMS(Params, p) \
+  Params taken = params;       \
+  VARIANT                      \
+  const Params* p = &taken
+#else
 #define TAKE_PARAMS(Params, p) const Params* p = &params
+#endif
+// What VARIANT is made of: see device/kernel_variants.h.
+#define FIX(field, value) taken.field = value;
+#define ABSENT(index) ((void**)&taken)[index] = 0;
+#if defined(ANYRAST_HIP) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1102
+#define PRESENT(index) __builtin_assume(((void* const*)&taken)[index] != 0);
+#else
+#define PRESENT(index)
+#endif
 
 typedef long long i64;
 typedef unsigned long long u64;

@@ -118,7 +118,8 @@ DEVICE Lanes first_lanes(Grid grid) {
     TAKE_PARAMS(Params, p);                                                               \
     const Lanes first = first_lanes(p->grid);                                             \
     Sums sums = empty_sums(p->grid.sum_pass);                                             \
-    _Pragma("unroll 1") for (int step = 0; step < p->grid.rows_per_thread; ++step) {      \
+    NO_UNROLL                                                                             \
+    for (int step = 0; step < p->grid.rows_per_thread; ++step) {                          \
       const Lanes lanes = lanes_at(p->grid, first.image, first.row + step, first.column); \
       if (!lanes.live) break;                                                             \
       body(p, lanes, &sums);                                                              \

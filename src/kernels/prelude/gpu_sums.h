@@ -3,9 +3,9 @@
 #pragma once
 
 typedef struct {
-  GLOBAL float* target;
+  GLOBAL float* target;  // Null when the slot is free.
   real4 value;
-  int count;  // Zero when the slot is free.
+  int count;
 } RunningSum;
 
 typedef struct {
@@ -54,7 +54,7 @@ DEVICE bool sum_runs(RunningSum* sum) {
 #endif
 
 DEVICE void flush_sum(RunningSum sum, int pass) {
-  if (sum.count == 0) return;
+  if (sum.target == 0) return;
   if (pass != SUM_FLOATS) {
     GLOBAL int* words = (GLOBAL int*)sum.target;
     add_exactly(words, sum.value.x, pass);
@@ -78,12 +78,9 @@ DEVICE void flush_sum(RunningSum sum, int pass) {
 DEVICE Sums empty_sums(int pass) {
   Sums sums;
   sums.pass = pass;
+  // The other fields are left unset, so that a count that is always the same needs no register.
   UNROLL
-  for (int slot = 0; slot < SUM_SLOTS; ++slot) {
-    sums.running[slot].target = 0;
-    sums.running[slot].value = zero4();
-    sums.running[slot].count = 0;
-  }
+  for (int slot = 0; slot < SUM_SLOTS; ++slot) sums.running[slot].target = 0;
   return sums;
 }
 

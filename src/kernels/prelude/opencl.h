@@ -43,7 +43,15 @@ typedef struct {
   taken.words = *(const Words*)&bytes;                                                       \
   const size_t pointer_bytes = (const char*)&taken.params.grid - (const char*)&taken.params; \
   BUFFERS(RESTORE_BUFFER)                                                                    \
+  VARIANT                                                                                    \
   const Params* p = &taken.params
+#ifndef VARIANT
+#define VARIANT
+#endif
+// What VARIANT is made of: see device/kernel_variants.h.
+#define FIX(field, value) taken.params.field = value;
+#define ABSENT(index) taken.buffers[index] = 0;
+#define PRESENT(index)
 
 #define read_only(at) (*(at))
 #define make_float2(x, y) (float2)(x, y)

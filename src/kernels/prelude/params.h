@@ -2,11 +2,15 @@
 #pragma once
 
 #ifdef ANYRAST_GPU
+#define HOST_DEVICE DEVICE
+#define NO_UNROLL _Pragma("unroll 1")
 #define PARAMS_BEGIN
 #define PARAMS_END
 #else
 #include <cstdint>
 #define GLOBAL
+#define HOST_DEVICE static inline
+#define NO_UNROLL
 #define PARAMS_BEGIN namespace anyrast::kernels {
 #define PARAMS_END }
 #endif

@@ -3,8 +3,6 @@
 
 KERNELS_BEGIN
 
-DEVICE int mip_side(int side, int level) { return max(side >> level, 1); }
-
 #define LOG2_OF_E 1.4426950408889634f
 
 // Exact at powers of two, where the choice of level changes. Zero gives minus infinity.

@@ -1,7 +1,6 @@
 // Building mip levels, and passing their gradients back to the level that they came from.
 #pragma once
 
-#include "kernels/texture/levels.h"
 #include "kernels/texture/params.h"
 
 KERNELS_BEGIN
@@ -18,7 +17,7 @@ DEVICE real mip_weight(i32 coarse, i32 tap, int fine_side, int coarse_side) {
 }
 
 DEVICE i64 plane_size(const MipParams* p, int halvings) {
-  return (i64)mip_side(p->width, halvings) * mip_side(p->height, halvings) * p->channels;
+  return mip_texels(p->width, p->height, halvings) * p->channels;
 }
 
 // The grid has the first coarse level's size, and an image for each plane of each level.
@@ -29,8 +28,8 @@ DEVICE void build_mips_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
   const Lanes target = relocated(lanes, p->grid, plane, width, height);
   if (!any_lane(target.live)) return;
   GLOBAL const float* fine = p->fine + p->fine_start + plane * plane_size(p, 0);
-  GLOBAL float* coarse = p->coarse + p->coarse_start;
-  for (int earlier = 1; earlier < halvings; ++earlier) coarse += p->planes * plane_size(p, earlier);
+  GLOBAL float* coarse =
+      p->coarse + p->coarse_start + mip_texels_before(p->width, p->height, halvings) * p->planes * p->channels;
   const int columns = mip_taps(p->width, width), rows = mip_taps(p->height, height);
   for (int first = 0; first < p->channels; first += 4) {
     const int count = group_size(p->channels, first);

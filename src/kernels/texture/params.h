@@ -8,6 +8,20 @@ enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP_NEAREST, FILTER_MIPMAP_LINEA
 enum { BOUNDARY_WRAP, BOUNDARY_CLAMP, BOUNDARY_ZERO, BOUNDARY_CUBE };
 enum { CUBE_FACES = 6, MOST_MIP_LEVELS = 20 };
 
+HOST_DEVICE int mip_side(int side, int level) { return side >> level > 1 ? side >> level : 1; }
+
+HOST_DEVICE i64 mip_texels(int width, int height, int level) {
+  return (i64)mip_side(width, level) * mip_side(height, level);
+}
+
+// The texels that one plane has in levels 1 up to, but not including, `level`.
+HOST_DEVICE i64 mip_texels_before(int width, int height, int level) {
+  i64 texels = 0;
+  NO_UNROLL
+  for (int finer = 1; finer < level; ++finer) texels += mip_texels(width, height, finer);
+  return texels;
+}
+
 typedef struct {
   GLOBAL const float* texels;
   GLOBAL const float* mips;
@@ -23,10 +37,11 @@ typedef struct {
   GLOBAL float* grad_bias;
   Grid grid;
   int width, height, channels;
+  int planes;            // Textures in the batch, times faces.
   int planes_per_image;  // Zero if all images share the texture.
   int filter, boundary;
   int last_level;
-  i64 level_start[MOST_MIP_LEVELS + 1];  // In `mips`, and zero for level 0.
+
 } TextureParams;
 
 // Levels made straight from one finer level. Several share a launch only where every halving is exact.

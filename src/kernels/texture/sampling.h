@@ -71,7 +71,9 @@ DEVICE Level level_of(const TextureParams* p, int image, int index) {
   Level level;
   level.width = mip_side(p->width, index);
   level.height = mip_side(p->height, index);
-  level.start = p->level_start[index] + (i64)(image * p->planes_per_image) * level.width * level.height * p->channels;
+  level.start = (p->planes * mip_texels_before(p->width, p->height, index) +
+                 mip_texels(p->width, p->height, index) * (image * p->planes_per_image)) *
+                p->channels;
   level.texels = (index == 0 ? p->texels : p->mips) + level.start;
   return level;
 }

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "device/gpu.h"
+
+namespace anyrast {
+
+/// An int field of a parameter struct, and its value in one launch.
+struct Setting {
+  const char* field;
+  int value;
+};
+
+/// A lane kernel with these settings, and which of its buffers are absent, as constants. Its results are the same
+/// bits, but it needs far fewer registers. The name lasts for the life of the process.
+const KernelName* variant_of(const Launch& launch, int sum_pass, std::span<const Setting> settings);
+
+}  // namespace anyrast
