@@ -1,0 +1,44 @@
+"""Sun and sky."""
+
+import dataclasses
+import math
+
+from anyrast._operation import Array
+from anyrast.blocks._arrays import floats_like
+
+Triple = tuple[float, float, float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Lighting:
+    """The defaults are the editor's. The sky is also the background."""
+
+    sun_direction: Triple = (0.4, 0.85, 0.5)
+    """Towards the sun, of any length."""
+    sun_color: Triple = (1.0, 0.97, 0.9)
+    sky_color: Triple = (0.53, 0.81, 0.92)
+    ground_color: Triple = (0.18, 0.16, 0.12)
+    ambient: float = 0.55
+
+    def __post_init__(self) -> None:
+        for name in ("sun_direction", "sun_color", "sky_color", "ground_color"):
+            values = tuple(map(float, getattr(self, name)))
+            if len(values) != 3 or not all(map(math.isfinite, values)):
+                raise ValueError(f"{name} must be three finite numbers, not {values}")
+            object.__setattr__(self, name, values)
+        object.__setattr__(self, "ambient", float(self.ambient))
+        if not any(self.sun_direction) or not math.isfinite(self.ambient):
+            raise ValueError("sun_direction must not be zero, and ambient must be finite")
+
+    def gain(self, normals: Array) -> Array:
+        """What a surface's colour is multiplied by, for unit `normals` [..., 3]."""
+        length = math.hypot(*self.sun_direction)
+        towards_sun, sun, sky, ground = floats_like(
+            normals, [[axis / length for axis in self.sun_direction], self.sun_color, self.sky_color, self.ground_color]
+        )
+        upward = (normals[..., 1:2] + 1) / 2
+        facing = (normals * towards_sun).sum(-1)[..., None].clip(0, None)
+        return self.ambient * ((1 - upward) * ground + upward * sky) + facing * sun
+
+
+EDITOR_LIGHTING = Lighting()

@@ -1,0 +1,103 @@
+"""What blocks are made of."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+SLOTS = ("top", "bottom", "side")
+AIR = "Air"
+DEFAULT_BIAS = 10.0
+
+# The top, bottom and side in hundredths, and the density.
+_EDITOR = {
+    AIR: ((0, 0, 0), (0, 0, 0), (0, 0, 0), 0),
+    "Grass": ((34, 68, 36), (40, 30, 16), (45, 58, 30), 20),
+    "Dirt": ((42, 32, 20), (38, 26, 16), (40, 30, 18), 22),
+    "Stone": ((58, 60, 64), (55, 57, 60), (56, 58, 62), 30),
+    "Plank": ((78, 68, 50), (72, 60, 42), (74, 63, 45), 15),
+    "Snow": ((92, 94, 96), (90, 92, 94), (88, 90, 93), 10),
+    "Sand": ((88, 82, 60), (86, 78, 56), (87, 80, 58), 18),
+    "Water": ((22, 40, 66), (20, 34, 60), (20, 38, 64), 2),
+}
+MATERIALS = list(_EDITOR)
+DENSITIES = tuple(float(entry[3]) for entry in _EDITOR.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Palette:
+    """Material names, whose letter case does not matter, and float32 `colors` [M, 3, 3]: material, slot, RGB.
+
+    A material named Air is empty space.
+    """
+
+    names: tuple[str, ...]
+    colors: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        if not self.names or not all(isinstance(name, str) for name in self.names):
+            raise ValueError("a palette needs at least one material, and names that are strings")
+        if len(self._indices) != len(self.names):
+            raise ValueError(f"a palette's names must differ, but they are {list(self.names)}")
+        if self.colors.shape != (len(self.names), 3, 3) or not np.isfinite(self.colors).all():
+            raise ValueError(f"a palette's colors must be finite and have shape [{len(self.names)}, 3, 3]")
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name.casefold(): index for index, name in enumerate(self.names)}
+
+    @classmethod
+    def of(cls, materials: "Materials") -> "Palette":
+        """From names of the editor's materials, or from a mapping of names to one RGB or to top, bottom and side."""
+        if isinstance(materials, Palette):
+            return materials
+        if not isinstance(materials, Mapping):
+            return cls(tuple(materials), EDITOR_PALETTE.colors[[EDITOR_PALETTE.index(name) for name in materials]])
+        colors = np.empty((len(materials), 3, 3), np.float32)
+        for index, (name, color) in enumerate(materials.items()):
+            if np.shape(color) not in ((3,), (3, 3)):
+                raise ValueError(f"the colour of {name!r} must be one RGB, or three: top, bottom and side")
+            colors[index] = color
+        return cls(tuple(materials), colors)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def find(self, name: str) -> int | None:
+        return self._indices.get(name.casefold())
+
+    def index(self, material: str | int) -> int:
+        """The index of a material that is given by name or by index."""
+        index = self.find(material) if isinstance(material, str) else operator.index(material)
+        if index is None or not 0 <= index < len(self):
+            raise ValueError(f"unknown material {material!r}: the materials are {', '.join(self.names)}")
+        return index
+
+    @property
+    def air(self) -> int | None:
+        return self.find(AIR)
+
+    @property
+    def solids(self) -> list[int]:
+        """The indices of all materials but Air."""
+        return [index for index in range(len(self)) if index != self.air]
+
+    def logits(self, indices: ArrayLike, bias: float = DEFAULT_BIAS) -> NDArray[np.float32]:
+        """[..., M] that favour the given materials."""
+        return np.where(np.asarray(indices)[..., None] == np.arange(len(self)), np.float32(bias), np.float32(0))
+
+
+Materials = Palette | Sequence[str] | Mapping[str, ArrayLike]
+
+EDITOR_PALETTE = Palette(tuple(_EDITOR), (np.array([entry[:3] for entry in _EDITOR.values()]) / 100).astype(np.float32))
+
+
+def material_name_to_index(name: str) -> int:
+    return EDITOR_PALETTE.index(name)
+
+
+def material_index_to_name(index: int) -> str:
+    return EDITOR_PALETTE.names[EDITOR_PALETTE.index(index)]

@@ -1,0 +1,161 @@
+"""`anyrast blocks`."""
+
+import math
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from anyrast.cli.messages import printable
+from anyrast.cli.options import BackendOption, parse_size
+
+if TYPE_CHECKING:
+    from anyrast.blocks import Comparison, Dataset
+
+MapArgument = Annotated[Path, typer.Argument(metavar="MAP.json", help="A map of the editor, or one that fit wrote.")]
+DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A folder with metadata.json and pictures.")]
+SamplesOption = Annotated[int, typer.Option(help="Samples for each pixel: 1 as in the editor, 2, 4, 8 or 16.")]
+
+_PROGRESS_LINES = 10
+
+
+def _checked_view(dataset: "Dataset", view: int) -> int:
+    if view >= len(dataset):
+        raise typer.BadParameter(f"the dataset has views 0 to {len(dataset) - 1}, not {view}", param_hint="--view")
+    return view
+
+
+def render(
+    map_file: MapArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")],
+    dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="Take the camera from this dataset.")] = None,
+    view: Annotated[int | None, typer.Option(metavar="N", min=0, help="The dataset's view. Default: 0.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Default: the dataset's, or 1024x768.")] = None,
+    azimuth: Annotated[float, typer.Option(help="Without a dataset: degrees around the world.")] = 35.0,
+    elevation: Annotated[float, typer.Option(help="Without a dataset: degrees above the horizon.")] = 30.0,
+    samples: SamplesOption = 1,
+    textures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of tiles such as stone.png and grass_top.png.")
+    ] = None,
+    backend: BackendOption = None,
+) -> None:
+    """Draw a map as the editor does."""
+    from anyrast import blocks, files
+
+    if view is not None and dataset is None:
+        raise typer.BadParameter("it needs --dataset", param_hint="--view")
+    files.image_format(output)
+    world = blocks.load_map(map_file)
+    atlas = None if textures is None else blocks.load_atlas(textures, world.palette)
+    if dataset is None:
+        resolution = parse_size(size or "1024x768")
+        matrices = world.framing(resolution, azimuth, elevation)
+    else:
+        captured = blocks.load_dataset(dataset)
+        index = _checked_view(captured, view or 0)
+        resolution = captured.resolution if size is None else parse_size(size)
+        matrices = captured.views[index], captured.projections[index]
+    files.write_image(output, world.render(*matrices, resolution, samples=samples, atlas=atlas, backend=backend)[0])
+    typer.echo(printable(f"Wrote {output}"))
+
+
+def _row(label: object, scores: "Comparison") -> str:
+    return (
+        f"{label:>6} {scores.mse:>10.6f} {scores.psnr:>8.2f} {scores.max_error:>10.4f} {scores.geometry_match:>15.6f}"
+    )
+
+
+def compare(
+    map_file: MapArgument,
+    dataset: DatasetArgument,
+    view: Annotated[int | None, typer.Option(metavar="N", min=0, help="Only this view.")] = None,
+    differences: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each view's absolute difference into this folder.")
+    ] = None,
+    samples: SamplesOption = 1,
+    backend: BackendOption = None,
+) -> None:
+    """Compare a map, drawn from each of a dataset's cameras, with the dataset's pictures."""
+    from anyrast import blocks, files
+
+    world, captured = blocks.load_map(map_file), blocks.load_dataset(dataset)
+    indices = range(len(captured)) if view is None else [_checked_view(captured, view)]
+    draw, results = world.drawer(samples=samples, backend=backend), []
+    typer.echo(f"{'view':>6} {'MSE':>10} {'PSNR':>8} {'max error':>10} {'geometry match':>15}")
+    for index in indices:
+        reference = captured.image(index)
+        image = draw(captured.views[index], captured.projections[index], captured.resolution)[0]
+        results.append(blocks.compare_images(image, reference, world.lighting.sky_color))
+        typer.echo(_row(index, results[-1]))
+        if differences is not None:
+            files.write_image(differences / f"difference_{index:03}.png", blocks.difference_image(image, reference))
+    if len(results) > 1:
+        typer.echo(_row("all", blocks.Comparison.over(results)))
+
+
+def _parse_grid(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,9}([xX\u00d7]\d{1,9}){2}", text.strip()):
+        raise typer.BadParameter(f"{text!r} is not a size such as 64x48x64", param_hint="--grid")
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def fit(
+    dataset: DatasetArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP.json", help="The map to write.")],
+    grid: Annotated[str | None, typer.Option(metavar="XxYxZ", help="The grid's size. Default: 64x48x64.")] = None,
+    world_scale: Annotated[float | None, typer.Option(help="The length of a block's edge. Default: 2.")] = None,
+    like: Annotated[
+        Path | None, typer.Option(metavar="MAP.json", help="Take the grid, scale, palette and light from this map.")
+    ] = None,
+    rounds: Annotated[int | None, typer.Option(min=1, help="Passes over the pictures. Default: 100.")] = None,
+    backend: BackendOption = None,
+) -> None:
+    """Recover a world's visible blocks from a dataset's pictures."""
+    import numpy as np
+    from rich.progress import Progress
+
+    from anyrast import blocks
+    from anyrast.blocks.fitting import DEFAULT_ROUNDS, require_fittable
+
+    if output.is_dir():
+        raise typer.BadParameter(f"{output} is a folder", param_hint="--output")
+    model = blocks.BlockMap.empty() if like is None else blocks.load_map(like)
+    grid_size = model.grid_size if grid is None else _parse_grid(grid)
+    captured = blocks.load_dataset(dataset)
+    require_fittable(len(captured), captured.resolution)
+    images = np.stack([captured.image(index) for index in range(len(captured))])
+
+    with Progress(transient=True, disable=not sys.stdout.isatty()) as bar:
+        task = bar.add_task("Fitting")
+
+        def report(state: blocks.FitProgress) -> None:
+            summary = f"{state.blocks} blocks explain {state.explained:.2%} of the pixels"
+            bar.update(task, description=summary, completed=state.done, total=state.total)
+            if state.done == state.total:
+                print(summary)
+            elif bar.disable and state.done % math.ceil((state.total - 1) / _PROGRESS_LINES) == 0:
+                print(f"[{state.done}/{state.total - 1}] {summary}", flush=True)
+
+        world = blocks.fit(
+            images,
+            captured.views,
+            captured.projections,
+            grid_size,
+            model.world_scale if world_scale is None else world_scale,
+            materials=model.palette,
+            lighting=model.lighting,
+            rounds=rounds or DEFAULT_ROUNDS,
+            progress=report,
+            backend=backend,
+        )
+    blocks.save_map(output, world)
+    typer.echo(printable(f"Wrote {output}"))
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="Draw block worlds, and recover them from pictures.")
+    for command in (render, compare, fit):
+        group.command()(command)
+    app.add_typer(group, name="blocks")

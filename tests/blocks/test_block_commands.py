@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from anyrast import blocks, files
+from support.blocks import scenes
+from support.processes import run_command, run_python
+
+GRID = scenes.scattered((4, 4, 4), 14)
+
+
+@pytest.fixture(autouse=True)
+def pictures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world, views, projection = (
+        blocks.BlockMap.from_grid(GRID),
+        scenes.sphere_views(GRID.shape, 8),
+        scenes.editor_projection(),
+    )
+    images = world.render(views, projection, (48, 48))
+    blocks.save_map("map.json", world)
+    blocks.save_dataset("set", images, views, projection)
+    return images
+
+
+def test_render_from_a_datasets_camera(capsys, pictures):
+    result = run_command(capsys, "blocks", "render", "map.json", "-o", "a.png", "--dataset", "set", "--view", 3)
+    assert (result.returncode, result.stdout) == (0, "Wrote a.png\n")
+    np.testing.assert_array_equal(files.read_image("a.png")[..., :3], pictures[3])
+
+
+@pytest.mark.parametrize("scale", [0.001, 2, 1000])
+def test_render_frames_the_whole_world(capsys, scale):
+    blocks.save_map("map.json", blocks.BlockMap.from_grid(np.pad(np.ones((2, 2, 2), int), (9, 1)), scale))
+    assert run_command(capsys, "blocks", "render", "map.json", "-o", "a.png", "--size", "80x60").returncode == 0
+    covered = (files.read_image("a.png")[..., :3] != (135, 207, 235)).any(-1)
+    assert covered.shape == (60, 80)
+    assert covered[1:-1, 1:-1].sum() == covered.sum() > 0.3 * covered.size
+
+
+def test_render_an_empty_map_with_textures(capsys, tmp_path):
+    blocks.save_map("empty.json", blocks.BlockMap.empty())
+    files.write_image(tmp_path / "tiles" / "dirt.png", np.ones((2, 2, 3)))
+    options = "-o", "a.png", "--size", 8, "--samples", 4, "--textures", "tiles"
+    assert run_command(capsys, "blocks", "render", "empty.json", *options).returncode == 0
+    assert (files.read_image("a.png")[..., :3] == (135, 207, 235)).all()
+
+
+def test_compare_prints_each_view_and_writes_differences(capsys, pictures):
+    rows = run_command(capsys, "blocks", "compare", "map.json", "set").stdout.splitlines()[1:]
+    assert [row.split() for row in rows] == [
+        [str(view), "0.000000", "inf", "0.0000", "1.000000"] for view in (*range(8), "all")
+    ]
+    blocks.save_map("empty.json", blocks.BlockMap.empty())
+    result = run_command(capsys, "blocks", "compare", "empty.json", "set", "--view", 2, "--differences", "out")
+    difference = np.abs(pictures[2].astype(int) - (135, 207, 235))
+    assert float(result.stdout.split()[-1]) == pytest.approx(1 - difference.any(-1).mean(), abs=1e-6)
+    np.testing.assert_array_equal(files.read_image("out/difference_002.png")[..., :3], difference)
+
+
+@pytest.mark.parametrize("options", [("--grid", "4x4x4"), ("--like", "map.json")])
+def test_fit_writes_the_world(capsys, options):
+    result = run_command(capsys, "blocks", "fit", "set", "-o", "found.json", "--rounds", 20, *options)
+    assert "[10/20] 14 blocks explain" in result.stdout
+    np.testing.assert_array_equal(blocks.load_map("found.json").to_grid(), GRID)
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "message"),
+    [
+        ("render absent.json -o a.png", 1, "absent.json: No such file"),
+        ("render set/metadata.json -o a.png", 1, "blocks must be a list"),
+        ("render map.json -o a.png --view 1", 2, "needs --dataset"),
+        ("render map.json -o a.png --size 99999", 1, "limit"),
+        ("compare map.json set --view 8", 2, "views 0 to 7"),
+        ("fit set -o a.json --grid 4x4", 2, "64x48x64"),
+        ("fit set -o a.json --grid 9999x9999x9999", 1, "a dense grid may have"),
+    ],
+)
+def test_mistakes_are_explained(capsys, command, code, message):
+    result = run_command(capsys, "blocks", *command.split())
+    assert result.returncode == code
+    assert message in result.stderr
+
+
+def test_no_command_needs_pytorch():
+    program = """
+import sys
+sys.modules["torch"] = None
+from anyrast.cli import create_app
+for line in "render map.json -o a.png --size 8", "compare map.json set", "fit set -o b.json --like map.json --rounds 1":
+    create_app()(args=["blocks", *line.split()], standalone_mode=False)
+"""
+    result = run_python("-c", program)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.endswith("Wrote b.json\n")
