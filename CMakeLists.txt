@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(anyrast VERSION 0.1.0 LANGUAGES CXX)
 
-option(ANYRAST_PYTHON "Build the Python module" ${SKBUILD})
+option(ANYRAST_PYTHON "Build the Python module in place" OFF)
 option(ANYRAST_TESTS "Build the C++ tests" OFF)
 set(ANYRAST_WINDOWS_PYTHON "" CACHE PATH "When cross-building for Windows: the folder of the Python to build for")
 
@@ -36,7 +36,7 @@ target_compile_options(anyrast PRIVATE ${warnings} -ffp-contract=off -fno-math-e
 target_link_libraries(anyrast PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 include(cmake/kernels.cmake)
 
-if(ANYRAST_PYTHON)
+if(ANYRAST_PYTHON OR SKBUILD)
   if(ANYRAST_WINDOWS_PYTHON)
     include(cmake/windows_python.cmake)
   else()
