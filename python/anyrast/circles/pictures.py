@@ -29,7 +29,7 @@ def as_picture(image: Any) -> Picture:
     if isinstance(image, (str, bytes, os.PathLike)):
         pixels = files.read_image(image)
     else:
-        pixels = files.to_uint8(files.to_rgba(image) if isinstance(image, Image.Image) else image)
+        pixels = files.to_uint8(np.asarray(files.to_rgba(image)) if isinstance(image, Image.Image) else image)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     if pixels.ndim != 2 and not (pixels.ndim == 3 and 2 <= pixels.shape[2] <= 4):
