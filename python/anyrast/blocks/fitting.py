@@ -33,8 +33,11 @@ _RAYS_PER_CELL = 200
 _FULL_ROUNDS = 0.25
 
 _FIRST_OCCUPANCY = 0.02
-# Every cell is counted as crossed by this many more rays, of which this share found it solid. So none is ever certain.
-_PRIOR_RAYS, _PRIOR_OCCUPANCY = 0.1, 0.1
+# Every cell is counted as met by this many more rays, which find it like its neighbours. That settles ties.
+_PRIOR_RAYS = 0.1
+# In this share of the rounds, all log odds rise by this much, so that a surface which few rays reach is kept until
+# something speaks against it.
+_EAGER_ROUNDS, _EAGERNESS = 0.4, 0.15
 # The least share of light that a block lets through, in the first and the last round. It lets the cells behind a wrong
 # block learn what they would have to be, so that the block can go.
 _LEAKS = 0.1, 0.01
@@ -53,6 +56,10 @@ class FitProgress(NamedTuple):
     """The share of the pixels that match the world so far."""
 
 
+def _probability(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-log_odds))
+
+
 class _Beliefs:
     """The probabilities [X, Y, Z, columns] of all cells' states. Only the `candidates` may hold blocks."""
 
@@ -60,17 +67,26 @@ class _Beliefs:
         self.grid = np.zeros((*size, witness.columns), np.float32)
         self.grid[..., 0] = 1
         self._rows, self._candidates, self._states = self.grid.reshape(-1, witness.columns), candidates, witness.states
-        self._rows[candidates] = self._undecided(_FIRST_OCCUPANCY)
+        self._rows[candidates] = self._undecided(np.array([_FIRST_OCCUPANCY]))
         self._last_steps = np.zeros(len(candidates), np.float32)
         self._gains = np.ones(len(candidates), np.float32)
 
-    def _undecided(self, occupancy: float) -> Floats:
-        row = np.zeros(self._rows.shape[1], np.float32)
-        row[0], row[1 : self._states] = 1 - occupancy, occupancy / (self._states - 1)
-        return row
+    def _undecided(self, occupancies: NDArray[np.floating]) -> Floats:
+        rows = np.zeros((len(occupancies), self._rows.shape[1]), np.float32)
+        rows[:, 0], rows[:, 1 : self._states] = 1 - occupancies, occupancies[:, None] / (self._states - 1)
+        return rows
 
-    def update(self, counts: Floats, leak: float, accelerate: bool) -> None:
-        tallies = counts[self._candidates] + _PRIOR_RAYS * self._undecided(_PRIOR_OCCUPANCY)
+    def _neighbours_vote(self, rays: Floats) -> Floats:
+        """Each candidate's log odds by its six neighbours. One that no ray meets is taken to be buried in solid."""
+        votes = np.full(self.grid.shape[:3], -1, np.float32)
+        votes.flat[self._candidates] = 1 - 2 * self._rows[self._candidates, 0] * rays / (rays + 1)
+        padded = np.pad(votes, 1)
+        total = np.sum([np.roll(padded, step, axis) for axis in range(3) for step in (-1, 1)], 0)
+        return total[1:-1, 1:-1, 1:-1].ravel()[self._candidates]
+
+    def update(self, counts: Floats, leak: float, rise: float, accelerate: bool) -> None:
+        tallies = counts[self._candidates]
+        tallies += _PRIOR_RAYS * self._undecided(_probability(self._neighbours_vote(tallies.sum(1))))
         old = self._rows[self._candidates]
         solid = tallies[:, 1:].sum(1)
         log_odds = np.log(solid / tallies[:, 0])
@@ -82,7 +98,7 @@ class _Beliefs:
             self._last_steps = steps
             log_odds += ((self._gains - 1) * steps).clip(-_LARGEST_BOOST, _LARGEST_BOOST)
         # A candidate stays short of certainly empty, which the witness would take to be for good.
-        occupancy = (1 / (1 + np.exp(-log_odds))).clip(2.0**-22, 1 - leak)
+        occupancy = _probability(log_odds + rise).clip(2.0**-22, 1 - leak)
         tallies *= (occupancy / solid)[:, None]
         tallies[:, 0] = 1 - occupancy
         self._rows[self._candidates] = tallies
@@ -149,7 +165,7 @@ def fit(
     beliefs, report = _Beliefs(space.size, witness, candidates), progress or (lambda _: None)
     for index, leak in enumerate(np.geomspace(*_LEAKS, rounds).tolist()):
         counts, explained = witness.count(beliefs.grid, stride if index < rounds * (1 - _FULL_ROUNDS) else 1)
-        beliefs.update(counts, leak, accelerate=index >= _PLAIN_ROUNDS)
+        beliefs.update(counts, leak, _EAGERNESS * (index < rounds * _EAGER_ROUNDS), accelerate=index >= _PLAIN_ROUNDS)
         report(FitProgress(index + 1, rounds + 1, beliefs.block_count(), float(explained.mean())))
 
     states = beliefs.decide()
