@@ -12,10 +12,10 @@ from pathlib import Path
 
 import scenes
 import torch
+from bench import SCENES, Job, median_ms
 from torch import Tensor
 
 from anyrast.compat.nvdiffrast import torch as dr
-from bench import SCENES, Job, median_ms
 
 
 def backward(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> Job:

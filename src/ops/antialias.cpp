@@ -9,17 +9,20 @@ namespace anyrast {
 
 DECLARE_LANE_KERNEL("antialias/topology_kernels.h", insert_edges, TopologyParams)
 DECLARE_LANE_KERNEL("antialias/topology_kernels.h", match_edges, TopologyParams)
+DECLARE_LANE_KERNEL("antialias/kernels.h", mark_seen, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", find_silhouettes, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias_backward, AntialiasParams)
 
 namespace {
 
-void build_topology(Job& job, const int* tri, std::int64_t triangles, int* topology) {
+void build_topology(Job& job, const int* tri, std::int64_t triangles, int* topology, const int* seen = nullptr,
+                    int vertices = 0) {
   // Unconnected triangles have three edges each.
   const std::int64_t slots = std::min<std::int64_t>(4 * triangles + 1, INT32_MAX), words = slots * kernels::EDGE_WORDS;
-  const kernels::TopologyParams params{tri, job.scratch<int>(words, words), topology, job.flat_grid(1, triangles),
-                                       static_cast<int>(slots)};
+  const kernels::TopologyParams params{tri,     job.scratch<int>(words, words), topology,
+                                       seen,    job.flat_grid(1, triangles),    static_cast<int>(slots),
+                                       vertices};
   job.launch(kernels::insert_edges, params);
   job.launch(kernels::match_edges, params);
 }
@@ -64,8 +67,13 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   check_indices(job.operation(), tri, "pos", params.mesh.vertices, convention);
   const std::int64_t triangles = params.mesh.triangles;
   if (!topology) {
+    // Where triangles outnumber the pixels that could show them, most edges need not be looked up.
+    if (3 * triangles > images.shape().elements()) {
+      params.seen = job.scratch<int>(params.mesh.vertices, params.mesh.vertices);
+      job.launch(kernels::mark_seen, params);
+    }
     int* built = job.scratch<int>(3 * triangles);
-    build_topology(job, params.tri, triangles, built);
+    build_topology(job, params.tri, triangles, built, params.seen, params.mesh.vertices);
     params.topology = built;
   }
   const std::int64_t poses = params.mesh.vertices_per_image != 0 ? images.count() : 1;

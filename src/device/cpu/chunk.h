@@ -5,17 +5,19 @@
 
 namespace anyrast::cpu {
 
-struct SumTerm {
-  /// The address of the first float, with the number of floats, less one, in its two low bits.
-  std::uintptr_t target;
+struct alignas(16) SumValues {
   float values[4];
 };
 
-/// The terms from one chunk.
+/// The terms from one chunk, as two arrays.
 struct SumLog {
-  SumTerm* begin;
-  SumTerm* next;
-  SumTerm* end;
+  /// The address of each term's first float, with the number of floats, less one, in the two low bits.
+  std::uint64_t* targets;
+  SumValues* values;
+  std::int64_t size;
+  std::int64_t capacity;
+  /// Bit n - 1 is set if some term has n floats.
+  unsigned counts;
 };
 
 void grow(SumLog& log);

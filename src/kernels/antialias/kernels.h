@@ -22,8 +22,9 @@ DEVICE mask is_silhouette(const AntialiasParams* p, int image, real4 a, real4 b,
 DEVICE void find_silhouettes_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Lanes shared = in_first_image(lanes, p->grid);
-  const Face face = checked_face(load_corners(p->tri, shared), p->mesh, lanes.live);
-  const Corners facing = load_corners(p->topology, shared);
+  Face face = checked_face(load_corners(p->tri, shared), p->mesh, lanes.live);
+  if (p->seen) face.live = gather_int(p->seen, face.corners.a, face.live) != 0;
+  const Corners facing = load_corners(p->topology, only(shared, face.live));
   const CornerValues v = fetch_positions(p->pos, p->mesh, lanes.image, face);
   store_int(p->silhouettes, lanes,
             where(is_silhouette(p, lanes.image, v.b, v.c, v.a, facing.a, face.live), 1, 0) |
@@ -47,6 +48,16 @@ DEVICE Surface load_surface(const AntialiasParams* p, Lanes lanes) {
     surface.depth = load_real(p->depth, lanes);
   }
   return surface;
+}
+
+DEVICE void mark_seen_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  const Face face = fetch_face(p->tri, p->mesh, load_surface(p, lanes).triangle, lanes.live);
+  FOR_EACH_LANE(lane, face.live) {
+    atomic_mark(p->seen + lane_of(face.corners.a, lane));
+    atomic_mark(p->seen + lane_of(face.corners.b, lane));
+    atomic_mark(p->seen + lane_of(face.corners.c, lane));
+  }
 }
 
 // A pixel and one of its neighbours. Only the nearer one's triangle can have an edge between them.
@@ -179,6 +190,7 @@ DEVICE void antialias_backward_lanes(const AntialiasParams* p, Lanes lanes, Sums
   }
 }
 
+LANE_KERNEL(mark_seen, AntialiasParams, mark_seen_lanes)
 LANE_KERNEL(find_silhouettes, AntialiasParams, find_silhouettes_lanes)
 LANE_KERNEL(antialias, AntialiasParams, antialias_lanes)
 LANE_KERNEL(antialias_backward, AntialiasParams, antialias_backward_lanes)

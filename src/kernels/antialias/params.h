@@ -16,8 +16,10 @@ typedef struct {
   GLOBAL const int* tri;
   GLOBAL int* edges;
   GLOBAL int* topology;
+  GLOBAL const int* seen;  // If given, only edges between vertices that are marked in it matter.
   Grid grid;
   int slots;
+  int vertices;
 } TopologyParams;
 
 typedef struct {
@@ -28,6 +30,7 @@ typedef struct {
   GLOBAL const float* depth;
   GLOBAL const float* packed;
   GLOBAL const int* topology;
+  GLOBAL int* seen;                 // Marks the vertices of the triangles in the images.
   GLOBAL int* silhouettes;          // For each triangle, a bit for the edge opposite each corner.
   GLOBAL unsigned char* crossings;  // For each pixel, a bit for each neighbour across a silhouette.
   GLOBAL float* blended;

@@ -43,14 +43,20 @@ DEVICE void store_corners(GLOBAL int* table, Lanes lanes, i32 a, i32 b, i32 c) {
   store4((GLOBAL float*)table, 3, 3, lanes, make4(from_bits(a), from_bits(b), from_bits(c), 0.0f));
 }
 
+DEVICE mask is_seen(const TopologyParams* p, i32 vertex, mask live) {
+  return p->seen ? gather_int(p->seen, vertex, live && vertex < p->vertices) != 0 : live;
+}
+
 // Leaves each edge's slot in `topology`.
 DEVICE void insert_edges_lanes(const TopologyParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Corners v = load_corners(p->tri, lanes);
   const mask proper = lanes.live && (v.a | v.b | v.c) >= 0 && v.a != v.b && v.b != v.c && v.c != v.a;
+  const mask a = is_seen(p, v.a, proper), b = is_seen(p, v.b, proper), c = is_seen(p, v.c, proper);
   const i32 corner = lanes.element * 3;
-  const i32 a = slots_of(p, corner, v.a, v.b, v.c, proper), b = slots_of(p, corner + 1, v.b, v.c, v.a, proper);
-  store_corners(p->topology, lanes, a, b, slots_of(p, corner + 2, v.c, v.a, v.b, proper));
+  const i32 opposite_a = slots_of(p, corner, v.a, v.b, v.c, b && c),
+            opposite_b = slots_of(p, corner + 1, v.b, v.c, v.a, c && a);
+  store_corners(p->topology, lanes, opposite_a, opposite_b, slots_of(p, corner + 2, v.c, v.a, v.b, a && b));
 }
 
 DEVICE i32 facing_vertex(const TopologyParams* p, i32 slot, i32 own, mask live) {

@@ -104,6 +104,9 @@ DEVICE real triples(real4 in) {
 
 // LANES consecutive rows of `count` floats.
 DEVICE real4 load_dense(const float* from, int count) {
+  // The processor's own prefetching stops at each page, and cannot run ahead through a long kernel.
+  constexpr int vectors_ahead = 96 / LANES;
+  for (int line = 0; line < count * LANES; line += 16) __builtin_prefetch(from + vectors_ahead * count * LANES + line);
   const real a = load_vector(from);
   if (count == 1) return {a, 0.0f, 0.0f, 0.0f};
   const real b = load_vector(from + LANES);
@@ -318,6 +321,7 @@ DEVICE int atomic_claim(int* at, int value) {
   if (old == 0) __atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return old;
 }
+DEVICE void atomic_mark(int* at) { __atomic_store_n(at, 1, __ATOMIC_RELAXED); }
 DEVICE void atomic_raise(int* at, int value) {
   int old = __atomic_load_n(at, __ATOMIC_RELAXED);
   while (old < value && !__atomic_compare_exchange_n(at, &old, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {

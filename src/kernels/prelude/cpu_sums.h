@@ -31,20 +31,37 @@ DEVICE real4 summed_runs(real4 in, unsigned joined) {
   return in;
 }
 
-DEVICE cpu::SumTerm* room_for_a_vector(cpu::SumLog* log) {
-  if (log->end - log->next <= LANES) cpu::grow(*log);
-  return log->next;
+DEVICE i32 packed(i32 value, mask chosen) {
+  int lanes[2 * LANES]{};
+  store_packed(lanes, value, chosen);
+  return to_bits(load_vector(lanes));
 }
 
-DEVICE void write_term(cpu::SumTerm* term, std::uintptr_t target, Quad value) {
-  term->target = target;
-  __builtin_memcpy(term->values, &value, sizeof value);
+DEVICE real packed(real value, mask chosen) { return from_bits(packed(to_bits(value), chosen)); }
+
+// Logs the chosen lanes' values for the addresses base + row * bytes.
+DEVICE void log_terms(cpu::SumLog* log, std::uint64_t base, int bytes, i32 row, real4 value, mask chosen) {
+  using Addresses = std::uint64_t __attribute__((vector_size(sizeof(i32))));
+  if (log->capacity - log->size < LANES) cpu::grow(*log);
+  const i64 size = log->size;
+  log->size = size + count_lanes(chosen);
+  log->counts |= 1U << (base & 3);
+  const real rows = from_bits(packed(row, chosen));
+  const auto addresses = [&](real widened) __attribute__((always_inline)) {
+    return real((Floats)((Addresses)widened.v * static_cast<unsigned>(bytes) + base));
+  };
+  std::uint64_t* targets = log->targets + size;
+  float* values = log->values[size].values;
+  store_vector(targets, addresses(zipped<0>(rows, 0.0f)));
+  store_vector(targets + LANES / 2, addresses(zipped<1>(rows, 0.0f)));
+  store_dense(values, 4,
+              {packed(value.x, chosen), packed(value.y, chosen), packed(value.z, chosen), packed(value.w, chosen)},
+              false);
 }
 
 OUT_OF_LINE void log_running(cpu::SumLog* log, const RunningSum& running) {
   if (running.target == 0) return;
-  write_term(room_for_a_vector(log), running.target, Quads(summed_runs<1>(running.value, ALL_LANES - 1))[LANES - 1]);
-  ++log->next;
+  log_terms(log, running.target, 0, 0, summed_runs<1>(running.value, ALL_LANES - 1), lane_numbers() == LANES - 1);
 }
 
 // Adds `count` values to the row at sum + offset + row * stride. `slot` tells a kernel's calls apart.
@@ -65,20 +82,7 @@ DEVICE void scatter_add(Sums* sums, int slot, float* sum, i64 offset, int stride
     return;
   }
   const unsigned joined = lane_bits(row == to_bits(from_earlier_lane<1>(from_bits(row)))) & bits & bits << 1;
-  const unsigned ends = bits & ~(joined >> 1);
-  Quads totals(summed_runs<1>(value, joined));
-  asm("" : "+m"(totals));
-  const RowOffsets offsets(row, 4 * stride);
-  // Four terms to a round, some of them spare, as a branch for each would often be mispredicted.
-  cpu::SumTerm* term = room_for_a_vector(sums->log);
-  sums->log->next = term + count_lanes(from_lane_bits(ends));
-  for (unsigned rest = ends; rest != 0;) {
-    UNROLL
-    for (int step = 0; step < 4; ++step, rest &= rest - 1) {
-      const int lane = __builtin_ctz(rest | 1U << (LANES - 1));
-      write_term(term++, base + offsets[lane], totals[lane]);
-    }
-  }
+  log_terms(sums->log, base, 4 * stride, row, summed_runs<1>(value, joined), from_lane_bits(bits & ~(joined >> 1)));
 }
 
 KERNELS_END

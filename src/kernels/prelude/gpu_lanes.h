@@ -36,6 +36,9 @@ DEVICE real to_real(i32 a) { return (real)a; }
 DEVICE i32 to_int(real a) { return (i32)a; }
 DEVICE i32 wrapping_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) { return (i32)((u32)a * b + (u32)c * d + plus); }
 
+// Threads that all store the same value need no real atomic.
+DEVICE void atomic_mark(GLOBAL int* at) { *at = 1; }
+
 // Tables start on 16 bytes and are entered a multiple of four floats into a row, so these loads are aligned.
 DEVICE real4 load_row(GLOBAL const float* from, int stride, int count, mask live) {
   real4 row = {0.0f, 0.0f, 0.0f, 0.0f};

@@ -5,15 +5,25 @@
 
 KERNELS_BEGIN
 
-// A coarse texel starts at fine texel `coarse << halvings`. Halving an odd side makes it overlap three.
-DEVICE int mip_taps(int fine_side, int coarse_side) { return (fine_side + coarse_side - 1) / coarse_side; }
+// How one axis of a coarse level lies on the fine one. A coarse texel starts at fine texel `coarse << halvings`.
+typedef struct {
+  int side;
+  int taps;
+  bool uneven;  // An odd side was halved, so each texel overlaps three by different amounts.
+  float inverse_fine_side;
+} MipAxis;
+
+DEVICE MipAxis mip_axis(int fine_side, int halvings) {
+  const int side = mip_side(fine_side, halvings);
+  const bool uneven = side > 1 && fine_side % 2 != 0;
+  const MipAxis axis = {side, side == 1 ? fine_side : uneven ? 3 : 1 << halvings, uneven, 1.0f / (float)fine_side};
+  return axis;
+}
 
 // The share of the coarse texel's length that its tap covers.
-DEVICE real mip_weight(i32 coarse, i32 tap, int fine_side, int coarse_side) {
-  const i32 length = fine_side % coarse_side == 0
-                         ? coarse_side
-                         : where(tap == 0, coarse_side - coarse, where(tap == 1, coarse_side, coarse + 1));
-  return to_real(length) / (float)fine_side;
+DEVICE real mip_weight(MipAxis axis, i32 coarse, i32 tap) {
+  if (!axis.uneven) return 1.0f / (float)axis.taps;
+  return to_real(where(tap == 0, axis.side - coarse, where(tap == 1, axis.side, coarse + 1))) * axis.inverse_fine_side;
 }
 
 DEVICE i64 plane_size(const MipParams* p, int halvings) {
@@ -24,24 +34,24 @@ DEVICE i64 plane_size(const MipParams* p, int halvings) {
 DEVICE void build_mips_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const int halvings = lanes.image / p->planes + 1, plane = lanes.image % p->planes;
-  const int width = mip_side(p->width, halvings), height = mip_side(p->height, halvings);
-  const Lanes target = relocated(lanes, p->grid, plane, width, height);
+  const MipAxis columns = mip_axis(p->width, halvings), rows = mip_axis(p->height, halvings);
+  const Lanes target = relocated(lanes, p->grid, plane, columns.side, rows.side);
   if (!any_lane(target.live)) return;
   GLOBAL const float* fine = p->fine + p->fine_start + plane * plane_size(p, 0);
   GLOBAL float* coarse =
       p->coarse + p->coarse_start + mip_texels_before(p->width, p->height, halvings) * p->planes * p->channels;
-  const int columns = mip_taps(p->width, width), rows = mip_taps(p->height, height);
+
   for (int first = 0; first < p->channels; first += 4) {
     const int count = group_size(p->channels, first);
     real4 mean = zero4();
-    for (int down = 0; down < rows; ++down) {
+    for (int down = 0; down < rows.taps; ++down) {
       const i32 corner = ((lanes.row << halvings) + down) * p->width + (lanes.column << halvings);
       real4 line = zero4();
-      for (int across = 0; across < columns; ++across) {
+      for (int across = 0; across < columns.taps; ++across) {
         line = add_scaled4(line, gather4(fine + first, p->channels, count, corner + across, target.live),
-                           mip_weight(lanes.column, across, p->width, width));
+                           mip_weight(columns, lanes.column, across));
       }
-      mean = add_scaled4(mean, line, mip_weight(lanes.row, down, p->height, height));
+      mean = add_scaled4(mean, line, mip_weight(rows, lanes.row, down));
     }
     store4(coarse + first, p->channels, count, target, mean);
   }
@@ -54,10 +64,9 @@ typedef struct {
   mask live;
 } Parent;
 
-DEVICE Parent mip_parent(i32 fine, int back, int halvings, int fine_side, int coarse_side) {
-  const i32 index = min(fine >> halvings, coarse_side - 1) - back, tap = fine - index * (1 << halvings);
-  const Parent parent = {index, mip_weight(index, tap, fine_side, coarse_side),
-                         index >= 0 && tap < mip_taps(fine_side, coarse_side)};
+DEVICE Parent mip_parent(MipAxis axis, i32 fine, int back, int halvings) {
+  const i32 index = min(fine >> halvings, axis.side - 1) - back, tap = fine - index * (1 << halvings);
+  const Parent parent = {index, mip_weight(axis, index, tap), index >= 0 && tap < axis.taps};
   return parent;
 }
 
@@ -70,13 +79,13 @@ DEVICE void fold_mips_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
     GLOBAL const float* coarse = p->coarse + p->coarse_start + first;
     real4 total = load4(fine, p->channels, count, lanes);
     for (int halvings = 1; halvings <= p->levels; ++halvings) {
-      const int width = mip_side(p->width, halvings), height = mip_side(p->height, halvings);
-      for (int up = 0; up <= (halvings == 1 ? p->height & 1 : 0); ++up) {
-        const Parent row = mip_parent(lanes.row, up, halvings, p->height, height);
-        for (int left = 0; left <= (halvings == 1 ? p->width & 1 : 0); ++left) {
-          const Parent column = mip_parent(lanes.column, left, halvings, p->width, width);
+      const MipAxis columns = mip_axis(p->width, halvings), rows = mip_axis(p->height, halvings);
+      for (int up = 0; up <= (int)rows.uneven; ++up) {
+        const Parent row = mip_parent(rows, lanes.row, up, halvings);
+        for (int left = 0; left <= (int)columns.uneven; ++left) {
+          const Parent column = mip_parent(columns, lanes.column, left, halvings);
           const real4 grad = gather4(coarse + lanes.image * plane_size(p, halvings), p->channels, count,
-                                     row.index * width + column.index, lanes.live && row.live && column.live);
+                                     row.index * columns.side + column.index, lanes.live && row.live && column.live);
           total = add_scaled4(total, grad, row.weight * column.weight);
         }
       }
