@@ -51,12 +51,13 @@ def test_topology_of_fans_books_and_repeats(backend):
 
 def test_a_mesh_with_more_triangles_than_pixels_needs_no_whole_topology(backend):
     points, tri = ball(40)
+    tri = tri[np.arange(len(tri)) % 7 > 0]
     pos = np.stack([perspective(points * [1, 1 + view, 1]) for view in range(2)])
     fragments = anyrast.rasterize(pos, tri, (48, 48))
     color = np.random.default_rng(0).random((2, 48, 48, 1), np.float32)
     whole = anyrast.antialias(color, fragments, pos, tri, topology=anyrast.topology(tri))
     np.testing.assert_array_equal(anyrast.antialias(color, fragments, pos, tri), whole)
-    assert (whole != color).sum() > 10
+    assert (whole != color).sum() > 100
 
 
 def test_a_given_topology_changes_nothing_and_none_is_remembered(backend):
