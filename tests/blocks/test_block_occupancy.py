@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from anyrast import blocks, camera
+from anyrast import _core, blocks, camera
 from support.blocks import GAINS, PALETTE, SKY, SLOTS, crossings, scenes, share_alike
 
 SIZE, RESOLUTION = (4, 3, 5), (21, 35)
@@ -103,3 +103,21 @@ def test_cameras_that_are_not_finite_show_sky(device):
 def test_a_grid_over_the_limit_is_refused():
     with pytest.raises(ValueError, match="a dense grid may have"):
         blocks.DifferentiableBlockGrid((4096, 4096, 4096))
+
+
+def picture_and_gradient():
+    torch.manual_seed(0)
+    grid = blocks.DifferentiableBlockGrid(SIZE, occupancy=0.3)
+    world = blocks.DifferentiableBlockWorld.from_grid(scenes.scattered(SIZE, 20) > 0)
+    images = torch.cat([model.render(VIEWS, PROJECTION, *RESOLUTION) for model in (grid, world)])
+    images.square().sum().backward()
+    return images, grid.occupancy_logits.grad, torch.stack([parameter.grad for parameter in world.parameters()])
+
+
+def test_every_instruction_set_agrees():
+    results = []
+    for name in _core.instruction_sets():  # The last is the default.
+        _core.use_instruction_set(name)
+        results.append(picture_and_gradient())
+    for result in results[:-1]:
+        torch.testing.assert_close(result, results[-1], atol=1e-4, rtol=1e-4)

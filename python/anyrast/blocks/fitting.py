@@ -103,8 +103,9 @@ class _Beliefs:
         tallies[:, 0] = 1 - occupancy
         self._rows[self._candidates] = tallies
 
-    def block_count(self) -> int:
-        return int(np.count_nonzero(self._rows[self._candidates, 0] < 0.5))
+    def seen_blocks(self, counts: Floats) -> int:
+        probably_solid = self._rows[:, 0] < 0.5
+        return int(np.count_nonzero(counts[probably_solid, 1:].sum(1) > 0.5))
 
     def decide(self) -> NDArray[np.intp]:
         """Makes every cell certain, and returns their states."""
@@ -166,7 +167,7 @@ def fit(
     for index, leak in enumerate(np.geomspace(*_LEAKS, rounds).tolist()):
         counts, explained = witness.count(beliefs.grid, stride if index < rounds * (1 - _FULL_ROUNDS) else 1)
         beliefs.update(counts, leak, _EAGERNESS * (index < rounds * _EAGER_ROUNDS), accelerate=index >= _PLAIN_ROUNDS)
-        report(FitProgress(index + 1, rounds + 1, beliefs.block_count(), float(explained.mean())))
+        report(FitProgress(index + 1, rounds + 1, beliefs.seen_blocks(counts), float(explained.mean())))
 
     states = beliefs.decide()
     counts, explained = witness.count(beliefs.grid)
