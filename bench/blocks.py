@@ -1,6 +1,6 @@
 """Times drawing block worlds, and scores `fit`.
 
-python bench/blocks.py [draw | fit] [--device cuda]
+python bench/blocks.py [draw | fit] [--device cuda] [--cpu-time]
 """
 
 import argparse
@@ -19,15 +19,17 @@ from anyrast import blocks, camera
 RESOLUTION = (512, 512)
 FULL_GRID = (64, 48, 64)
 
+Clock = Callable[[], float]
 
-def milliseconds(job: Callable[[], object], device: str, repeats: int = 30) -> float:
+
+def milliseconds(job: Callable[[], object], device: str, clock: Clock, repeats: int = 30) -> float:
     times = []
     for _ in range(repeats + 1):
-        start = time.perf_counter()
+        start = clock()
         job()
         if device != "cpu":
             torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return 1e3 * statistics.median(times[1:])
 
 
@@ -46,7 +48,7 @@ def added_megabytes(job: Callable[[], object]) -> float:
     return resident_megabytes("VmHWM") - before
 
 
-def time_drawing(device: str) -> None:
+def time_drawing(device: str, clock: Clock) -> None:
     projection = torch.from_numpy(scenes.editor_projection()).to(device)
     cells = scenes.scattered((20, 20, 20), 1000)
     world = blocks.DifferentiableBlockWorld.from_grid(cells, device=device)
@@ -55,8 +57,8 @@ def time_drawing(device: str) -> None:
     gradient = torch.rand(1, 4, *RESOLUTION, device=device)
 
     def report(name: str, draw: Callable[[], torch.Tensor]) -> None:
-        both = milliseconds(lambda: draw().backward(gradient), device)
-        print(f"{name:<52} {milliseconds(draw, device):>8.2f} {both:>14.2f}")
+        both = milliseconds(lambda: draw().backward(gradient), device, clock)
+        print(f"{name:<52} {milliseconds(draw, device, clock):>8.2f} {both:>14.2f}")
 
     def draw_world() -> torch.Tensor:
         return world.render(view, projection, *RESOLUTION)
@@ -119,9 +121,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("job", nargs="?", choices=["draw", "fit"], default="draw")
     parser.add_argument("--device", default="cpu", help="where the tensors of draw live")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     arguments = parser.parse_args()
     if arguments.job == "draw":
-        time_drawing(arguments.device)
+        time_drawing(arguments.device, time.process_time if arguments.cpu_time else time.perf_counter)
     else:
         score_fits()
 
