@@ -68,6 +68,7 @@ lint: $(VENV)/lint.stamp
 	@clang-format --dry-run --Werror $(cpp_files)
 
 tidy: build $(VENV)/lint.stamp
+	.ci/install-hiprtc
 	.ci/tidy $(JOBS)
 
 conformance: build $(VENV)/test.stamp
