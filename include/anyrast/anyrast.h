@@ -5,6 +5,7 @@
 #include "anyrast/array.h"
 #include "anyrast/backends.h"
 #include "anyrast/bake.h"
+#include "anyrast/blocks.h"
 #include "anyrast/circles.h"
 #include "anyrast/context.h"
 #include "anyrast/edge_gradients.h"

@@ -91,8 +91,11 @@ void log_terms(const void* params, const cpu::Chunk& chunk) {
     if (row % 97 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (row == terms.failing_row) throw std::range_error("no room");
     for_each_term(row, [&](int index, float value) {
-      if (chunk.log->next == chunk.log->end) cpu::grow(*chunk.log);
-      *chunk.log->next++ = {reinterpret_cast<std::uintptr_t>(terms.sums + index), {value}};
+      cpu::SumLog& log = *chunk.log;
+      if (log.size == log.capacity) cpu::grow(log);
+      log.targets[log.size] = reinterpret_cast<std::uintptr_t>(terms.sums + index);
+      log.values[log.size++] = {{value}};
+      log.counts |= 1;
     });
   }
 }
