@@ -50,7 +50,7 @@ class Bins {
 /// One resolution of the problem: the picture to match, and what lies under the discs being fitted.
 struct Level {
   /// `reference` and `canvas` are RGBA bytes. Without a canvas, the discs lie on a colour that is fitted with them.
-  Level(const Array& reference, const Array& canvas, int factor);
+  Level(const Array& reference, const Array& start, int factor);
 
   /// The canvas, or without one the given colour.
   [[nodiscard]] Tile under(int tile, const Color& background) const;

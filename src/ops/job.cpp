@@ -135,7 +135,8 @@ void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid, std:
     const int* words = scratch<int>(count * kernels::EXACT_WORDS, count * kernels::EXACT_WORDS);
     for (std::size_t index = 0; index < launch.buffer_count; ++index) {
       void* field = static_cast<char*>(params) + index * sizeof(void*);
-      if (std::memcmp(field, &sum.buffer, sizeof(void*)) == 0) std::memcpy(field, &words, sizeof(void*));
+      if (std::memcmp(field, static_cast<const void*>(&sum.buffer), sizeof(void*)) != 0) continue;
+      std::memcpy(field, static_cast<const void*>(&words), sizeof(void*));
     }
     finishes.push_back({words, static_cast<float*>(sum.buffer), {}, count});
   }

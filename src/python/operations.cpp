@@ -42,7 +42,7 @@ nb::tuple rasterize_gradients(const Route& route, handle pos, handle tri, handle
                               handle /*outputs*/, handle /*cull*/, int slopes_have_gradient, handle /*margin*/,
                               int /*needs*/) {
   Call call(route, "rasterize");
-  const Array positions = call.floats(pos, "pos"), triangles = call.ints(tri, "tri"),
+  const Array positions = call.floats(pos, "pos"), corners = call.ints(tri, "tri"),
               ids = call.ints(triangle, "triangle");
   const Fragments gradients{{},
                             call.floats(barycentrics, "barycentrics"),
@@ -50,7 +50,7 @@ nb::tuple rasterize_gradients(const Route& route, handle pos, handle tri, handle
                             slopes_have_gradient != 0 ? call.floats(derivatives, "derivatives") : Array{},
                             call.floats(packed, "rast")};
   const Array out = call.run([&](const Context& context) {
-    return rasterize_backward(positions, triangles, ids, gradients, context, route.convention);
+    return rasterize_backward(positions, corners, ids, gradients, context, route.convention);
   });
   return call.results(out, Array{}, Array{}, Array{});
 }
