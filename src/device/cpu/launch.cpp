@@ -9,11 +9,11 @@ namespace anyrast::cpu {
 
 void launch(LaneFunction* kernel, const void* params, const kernels::Grid& grid, bool sums, bool streaming) {
   // Chunks fix the order of additions, so their size must not follow the thread count.
-  constexpr int elements_per_chunk = 4096;
+  constexpr int elements_per_chunk = 8192;
   const std::int64_t rows = std::int64_t{grid.images} * grid.height;
   const std::int64_t rows_per_chunk = std::max(1, elements_per_chunk / grid.width);
   if (!sums) {
-    parallel_ranges(rows, 4 * rows_per_chunk,
+    parallel_ranges(rows, 2 * rows_per_chunk,
                     [&](std::int64_t first, std::int64_t end) { kernel(params, {first, end, nullptr, streaming}); });
     return;
   }
