@@ -49,7 +49,8 @@ class Bins {
 
 /// One resolution of the problem: the picture to match, and what lies under the discs being fitted.
 struct Level {
-  /// `reference` and `canvas` are RGBA bytes. Without a canvas, the discs lie on a colour that is fitted with them.
+  /// `reference` and `start`, the canvas, are RGBA bytes. Without a canvas, the discs lie on a colour that is fitted
+  /// with them.
   Level(const Array& reference, const Array& start, int factor);
 
   /// The canvas, or without one the given colour.
