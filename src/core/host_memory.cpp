@@ -57,9 +57,9 @@ class BlockCache {
       idle_bytes_ -= size;
       idle_.erase(std::next(found).base());
     } else {
-      // Blocks in use and idle ones together stay within half as much again as the program has ever had in use.
+      // Blocks in use and idle ones together stay within twice what the program has ever had in use.
       const std::size_t in_use = used_bytes_ + size, peak = std::max(peak_bytes_, in_use);
-      shrink_to(peak + peak / 2 - in_use);
+      shrink_to(2 * peak - in_use);
       memory = fresh(size);
     }
     used_bytes_ += size;
