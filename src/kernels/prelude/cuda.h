@@ -54,11 +54,11 @@ DEVICE void atomic_set_bits(int* at, int bits) { atomicOr(at, bits); }
 DEVICE u32 atomic_add_u32(u32* at, u32 value) { return atomicAdd(at, value); }
 DEVICE u32 atomic_add_local(u32* at, u32 value) { return atomicAdd(at, value); }
 DEVICE void atomic_max_u64(u64* at, u64 value) { atomicMax(at, value); }
-DEVICE void atomic_add_real(float* at, float value) { atomicAdd(at, value); }
 
 #ifdef ANYRAST_HIP
 
 #define read_only(at) (*(at))
+DEVICE void atomic_add_real(float* at, float value) { atomicAdd(at, value); }
 // Wavefronts have 32 or 64 threads.
 typedef u64 WarpBits;
 DEVICE int warp_position() { return __lane_id(); }
@@ -69,6 +69,10 @@ DEVICE WarpBits warp_vote(WarpBits, bool vote) { return __ballot(vote); }
 #else
 
 #define read_only(at) __ldg(at)
+// The compiler cannot tell that a running sum's target is in global memory, and would test for it.
+DEVICE void atomic_add_real(float* at, float value) {
+  asm volatile("red.global.add.f32 [%0], %1;" ::"l"(__cvta_generic_to_global(at)), "f"(value));
+}
 typedef u32 WarpBits;
 DEVICE int warp_position() { return threadIdx.x % 32; }
 DEVICE WarpBits active_threads() { return __activemask(); }
@@ -78,13 +82,14 @@ DEVICE WarpBits warp_vote(WarpBits active, bool vote) { return __ballot_sync(act
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
 #define ANYRAST_VECTOR_ATOMICS
 DEVICE void atomic_add_pair(float* at, float x, float y) {
-  asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(at), "f"(x), "f"(y));
+  asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(at)), "f"(x), "f"(y));
 }
 // False if the row's size or alignment does not suit.
 DEVICE bool atomic_add_vector(float* at, int count, float x, float y, float z, float w) {
   const bool even = (u64)at % 8 == 0;
   if (count == 4 && (u64)at % 16 == 0) {
-    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(at), "f"(x), "f"(y), "f"(z), "f"(w));
+    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(at)), "f"(x), "f"(y),
+                 "f"(z), "f"(w));
   } else if (count == 3) {
     atomic_add_pair(even ? at : at + 1, even ? x : y, even ? y : z);
     atomic_add_real(even ? at + 2 : at, even ? z : x);

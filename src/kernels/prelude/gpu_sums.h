@@ -2,6 +2,8 @@
 // and then across the warp before any atomic is spent.
 #pragma once
 
+#include "kernels/prelude/gpu_warps.h"
+
 typedef struct {
   GLOBAL float* target;  // Null when the slot is free.
   real4 value;
@@ -34,25 +36,6 @@ OUT_OF_LINE void add_exactly(GLOBAL int* words, float term, int pass) {
   }
 }
 
-#ifdef ANYRAST_WARPS
-// Adds up runs of neighbouring threads that have the same target. True in the last thread of each run.
-DEVICE bool sum_runs(RunningSum* sum) {
-  const WarpBits active = active_threads();
-  const int me = warp_position();
-  const bool same = from_earlier_thread(active, (u64)sum->target, 1) == (u64)sum->target;
-  const WarpBits joined = warp_vote(active, same) & active << 1;
-  WarpBits reach = joined;
-  for (int distance = 1; reach != 0; reach &= reach << distance, distance *= 2) {
-    const real4 value = sum->value;
-    const real4 earlier =
-        make4(from_earlier_thread(active, value.x, distance), from_earlier_thread(active, value.y, distance),
-              from_earlier_thread(active, value.z, distance), from_earlier_thread(active, value.w, distance));
-    if (reach >> me & 1) sum->value = add4(value, earlier);
-  }
-  return (joined >> 1 >> me & 1) == 0;
-}
-#endif
-
 DEVICE void flush_sum(RunningSum sum, int pass) {
   if (sum.target == 0) return;
   if (pass != SUM_FLOATS) {
@@ -64,7 +47,7 @@ DEVICE void flush_sum(RunningSum sum, int pass) {
     return;
   }
 #ifdef ANYRAST_WARPS
-  if (!sum_runs(&sum)) return;
+  if (!sum_runs((u64)sum.target, &sum.value)) return;
 #endif
 #ifdef ANYRAST_VECTOR_ATOMICS
   if (atomic_add_vector(sum.target, sum.count, sum.value.x, sum.value.y, sum.value.z, sum.value.w)) return;
