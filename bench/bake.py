@@ -53,7 +53,9 @@ def render_views(shape: mesh.Mesh, side: int) -> list[bake.Picture]:
     pictures = []
     for blank in bake.hunyuan_pictures(shape, [np.empty((side, side, 3))] * 6):
         fragments = anyrast.rasterize(camera.project(shape.vertices, blank.matrix), shape.faces, (side, side))
-        colors = colors_at(shape.materials[0].texture, anyrast.interpolate(shape.uv, fragments, shape.faces))
+        colors = colors_at(
+            np.asarray(shape.materials[0].texture), anyrast.interpolate(shape.uv, fragments, shape.faces)
+        )
         pictures.append(replace(blank, image=anyrast.files.to_uint8(np.where(fragments.mask[..., None], colors, 1))))
     return pictures
 
@@ -65,8 +67,8 @@ def print_scores(truth: mesh.Mesh, baked: bake.Baked) -> None:
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
     faces = rng.choice(len(areas), PROBES, p=areas / areas.sum())
     weights = rng.dirichlet(np.ones(3), PROBES)[..., None]
-    true_uv, uv = ((shape.uv[shape.faces[faces]] * weights).sum(1)[None] for shape in (truth, baked.mesh))
-    errors = np.square(colors_at(truth.materials[0].texture, true_uv) - colors_at(baked.texture, uv))[0]
+    true_uv, uv = ((np.asarray(shape.uv)[shape.faces[faces]] * weights).sum(1)[None] for shape in (truth, baked.mesh))
+    errors = np.square(colors_at(np.asarray(truth.materials[0].texture), true_uv) - colors_at(baked.texture, uv))[0]
     column, row = np.floor(uv[0] * len(baked.seen)).astype(int).T % len(baked.seen)
     seen = baked.seen[row, column]
     for name, part in ("whole", seen | ~seen), ("seen", seen), ("unseen", ~seen):
@@ -93,12 +95,16 @@ def time_filling(options: argparse.Namespace) -> None:
         "holes 20 edges deep": (row % 67 >= 28) & (column % 67 >= 28),
         "one hole 204 edges deep": (abs(row - rows // 2) < 204) & (abs(column - columns // 2) < 204),
     }
-    orders = {"row by row": slice(None), "shuffled": np.random.default_rng(0).permutation(len(torus.faces))}
+    orders = {
+        "row by row": np.arange(len(torus.faces)),
+        "shuffled": np.random.default_rng(0).permutation(len(torus.faces)),
+    }
     for (name, unseen), (order_name, order) in product(holes.items(), orders.items()):
         shape = replace(torus, faces=torus.faces[order])
         print(f"{len(shape.faces):,} faces {order_name}, {unseen.mean():.0%} unseen in {name}")
-        arrays = texture[::-1].copy(), ~unseen[::-1], shape.vertices, shape.uv, shape.welded_faces(), shape.faces
-        calls = {
+        uv = np.asarray(shape.uv)
+        arrays = texture[::-1].copy(), ~unseen[::-1], shape.vertices, uv, shape.welded_faces(), shape.faces
+        calls: dict[str, Callable[[], object]] = {
             "meshVerticeInpaint": partial(meshVerticeInpaint, *arrays),
             "meshVerticeInpaint, forward": partial(meshVerticeInpaint, *arrays, method="forward"),
             "fill_vertex_colors": partial(bake.fill_vertex_colors, shape, texture.reshape(-1, 3), ~unseen.ravel()),

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 
 def first_call(backend: str, tensors: bool) -> None:
@@ -17,7 +18,8 @@ def first_call(backend: str, tensors: bool) -> None:
 
     import anyrast
 
-    pos, tri = np.float32([[-1, -1, 0, 1], [1, -1, 0, 1], [0, 1, 0, 1]]), np.int32([[0, 1, 2]])
+    pos: Any = np.array([[-1, -1, 0, 1], [1, -1, 0, 1], [0, 1, 0, 1]], np.float32)
+    tri: Any = np.array([[0, 1, 2]], np.int32)
     if tensors:
         import torch
 

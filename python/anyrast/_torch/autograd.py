@@ -62,4 +62,4 @@ def apply_function(operation: Operation) -> Callable[..., Tensors]:
         name, (torch.autograd.Function,), {"forward": staticmethod(_forward), "backward": staticmethod(_backward)}
     )
     # `Function.apply` adds only support for torch.func, which these lack, and costs as much as a launch.
-    return super(torch.autograd.Function, function).apply  # type: ignore[arg-type, misc]
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
