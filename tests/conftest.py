@@ -24,3 +24,17 @@ def device(backend):
     import torch
 
     return torch.device("cuda", 0) if backend in ("cuda", "hip") else torch.device("cpu")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """`make gpu-check` installs nothing, so tests that reach a missing mesh library are skipped, except in CI."""
+    try:
+        return (yield)
+    except Exception as error:
+        cause = error
+        while cause is not None and not isinstance(cause, ModuleNotFoundError):
+            cause = cause.__context__
+        if cause is not None and cause.name in ("trimesh", "xatlas") and os.environ.get("CI") != "true":
+            pytest.skip(f"needs {cause.name}")
+        raise

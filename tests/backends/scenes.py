@@ -5,6 +5,7 @@ import pytest
 
 import anyrast
 import anyrast.circles
+from anyrast import _core, _routes
 from backends.toolchains import in_forked_child
 
 POS = np.float32(
@@ -80,6 +81,21 @@ def every_operation(backend):
         yield anyrast.texture_backward(*lookups, value=weights, boundary=boundary, **on)[0]
 
 
-def assert_matches_cpu(results):
-    for found, expected in zip(results, every_operation("cpu"), strict=True):
+def every_block_kernel(backend):
+    """Parallel rays through a grid of 3 x 3 x 3 cells."""
+    random, route, blocks = np.random.default_rng(0), _routes.numpy_route(backend), _core.blocks
+    values, cells, beliefs, colors, gradient = (
+        random.random(shape, np.float32) for shape in [(3, 4), (3, 3, 3, 6, 4), (3, 3, 3, 4), (6, 4, 3), (1, 4, *SIZE)]
+    )
+    ids = random.integers(-1, 4, (1, *SIZE), np.int32)
+    rays = np.float32([[[0.13, 0.17, -1, 1], [0.13, 0.17, 4, 1], [0.1, 0, 0, 0], [0, 0.1, 0, 0]]])
+    yield blocks.paint(route, values, ids)[0]
+    yield blocks.paint_backward(route, values, ids, gradient, 1)[0]
+    yield blocks.march(route, cells, rays, *SIZE)[0]
+    yield blocks.march_backward(route, cells, rays, gradient, *SIZE, 1)[0]
+    yield blocks.count_evidence(route, beliefs / 4, rays, ids + 1, np.zeros(ids.shape), colors, 10.0)[0]
+
+
+def assert_matches_cpu(results, scene=every_operation):
+    for found, expected in zip(results, scene("cpu"), strict=True):
         np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=1e-4 * np.abs(expected).max())

@@ -86,7 +86,8 @@ def test_every_kernel_runs_on_the_callers_stream_and_nothing_waits(cards):
     launched = set()
     for repeatable in (False, True):
         stream = cards.keep_arrays_on(1, repeatable=repeatable)
-        scenes.assert_matches_cpu(scenes.every_operation(None))
+        for scene in (scenes.every_operation, scenes.every_block_kernel):
+            scenes.assert_matches_cpu(scene(None), scene)
         calls, work = cards.history()
         assert {(entry.card, entry.stream) for entry in work} == {(1, stream)}
         assert {entry.what.split()[0] for entry in work} == {"fill", "launch"}

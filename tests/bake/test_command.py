@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import trimesh
 from PIL import Image
 
 from anyrast import camera, files, mesh
 from anyrast.bake import Baked, bake_texture, hunyuan_pictures, load_pictures, save
 from anyrast.cli import main
 from support.baking import Probes, cameras, photograph, waves
+
+trimesh = pytest.importorskip("trimesh")
+pytest.importorskip("xatlas")
 
 PLACEMENT = [[3, 0, 0, 10], [0, 2, 0, -4], [0, 0, 2.5, 1], [0, 0, 0, 1]]
 
