@@ -30,7 +30,7 @@ class _Device:
         try:
             import moderngl
         except ImportError:
-            raise _core.BackendError("the opengl back end needs moderngl: pip install 'anyrast[opengl]'") from None
+            raise _core.BackendError("the opengl back end needs moderngl: pip install moderngl") from None
         self._process = os.getpid()
         self._thread = ThreadPoolExecutor(1, "anyrast-opengl")
         self.run(lambda: self._start(moderngl))

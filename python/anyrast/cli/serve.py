@@ -19,7 +19,7 @@ def serve(
 ) -> None:
     """Fit circles to pictures from a web page."""
     if not all(importlib.util.find_spec(package) for package in ("fastapi", "uvicorn")):
-        raise ImportError("anyrast serve needs FastAPI and Uvicorn: pip install 'anyrast[serve]'")
+        raise ImportError("anyrast serve needs FastAPI and Uvicorn: pip install fastapi uvicorn")
     from anyrast.server import run
 
     folder = folder or Path(typer.get_app_dir("anyrast", roaming=False)) / f"jobs-{port}"
