@@ -52,7 +52,7 @@ test-oldest: $(VENV)/build.stamp
 	test -e "$(oldest)/bin/python" || micromamba create --quiet --yes --prefix "$(oldest)" --channel conda-forge \
 	  python=3.10 pip numpy=1.24 'pytorch=2.1.*=cpu*'
 	"$(oldest)/bin/python" -m pip install --quiet . pillow==10.0.0 rich==13.0.0 trimesh==4.4.0 typer==0.16.0 \
-	  'numpy==1.24.*' hypothesis pytest pytest-xdist
+	  'numpy==1.24.*' hypothesis pytest pytest-xdist wgpu
 	ANYRAST_TEST_BACKENDS=cpu "$(oldest)/bin/python" $(pytest) -o pythonpath=tests --ignore tests/backends
 
 clang := clang++-$(CLANG_VERSION)

@@ -29,10 +29,13 @@ def main() -> None:
 
     # The ranks saw different views but averaged their gradients, so they hold one shape.
     copies = [torch.empty_like(shape.start) for _ in range(ranks)]
-    distributed.all_gather(copies, shape().detach())
+    vertices = shape().detach()
+    distributed.all_gather(copies, vertices)
     if rank == 0:
         print(f"Largest difference between {ranks} ranks: {(torch.stack(copies) - copies[0]).abs().max():g}")
         report(shape, options)
+    # Gloo can deadlock if it is shut down while one of its threads is still freeing a tensor.
+    distributed.barrier()
     distributed.destroy_process_group()
 
 

@@ -79,7 +79,7 @@ def test_an_empty_scene_is_sky_with_every_image_asked_for(device):
 @pytest.mark.parametrize("hard", [False, True])
 def test_air_is_not_drawn_and_hides_nothing(hard):
     solid, logits = random_grid()
-    logits[~solid] = 30 * torch.eye(8)[0]
+    logits[torch.as_tensor(~solid)] = 30 * torch.eye(8)[0]
     renderer = blocks.DifferentiableBlockRenderer()
     with_air, without = (
         renderer.render_from_grid(grid, logits, OUTSIDE, PROJECTION, *RESOLUTION, hard_materials=hard)

@@ -93,7 +93,7 @@ def test_worlds_from_grids():
     assert (world.grid_size, world.world_scale, len(world)) == ((3, 4, 5), 0.5, 20)
     np.testing.assert_array_equal(world.to_map().to_grid(), grid)
     logits = torch.randn(3, 4, 5, 8)
-    assert torch.equal(World.from_grid(grid > 0, logits).get_material_logits(), logits[grid > 0])
+    assert torch.equal(World.from_grid(grid > 0, logits).get_material_logits(), logits[torch.tensor(grid > 0)])
 
 
 def unusual_world():
