@@ -1,15 +1,13 @@
 """The manual's Python runs as it stands, and its links lead somewhere."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from anyrast import files, mesh
+from support.processes import run_python
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -26,9 +24,7 @@ def test_snippets_run_in_order(name, tmp_path):
     lines += [f"f {a}/{a} {b}/{b} {c}/{c}" for a, b, c in model.faces + 1]
     (tmp_path / "mesh.obj").write_text("\n".join(lines))
     files.write_image(tmp_path / "photo.png", np.sin(np.mgrid[:48, :64, :3].sum(0) / 9) ** 2)
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
-    script = "\n".join(snippets(PAGES[name]))
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = run_python("-c", "\n".join(snippets(PAGES[name])), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
 
