@@ -214,6 +214,8 @@ class Elsewhere(torch.Tensor):
 
 @pytest.mark.parametrize("kind", [None, "cuda"])
 def test_tensors_that_no_back_end_can_drive_go_through_the_host_and_come_back(kind, monkeypatch, request):
+    if not Elsewhere(torch.ones(1)).is_meta:
+        pytest.skip("PyTorch 2.1 puts the pretend tensors on the CPU")
     expected = step(drop_in, *scene("cpu"))
     move = torch.Tensor.to
     monkeypatch.setattr(torch.Tensor, "to", lambda x, to: Elsewhere(x) if to == torch.device("meta") else move(x, to))

@@ -105,6 +105,7 @@ def _gradients(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
     arrays = (*ctx.saved_tensors, *_spread(gradients, ctx.made)[operation.differentiable_outputs])
     results = _spread(backward(*ctx.call, _present(arrays), _packed(arrays), ctx.needs), ctx.needs)
     per_array = [result for result, is_given in zip(results, ctx.given, strict=True) if is_given]
+    # PyTorch takes an empty list of numbers for a list of tensors, and wants a list of gradients for it.
     return *[None if value != [] else [] for value in ctx.call], None, per_array
 
 
