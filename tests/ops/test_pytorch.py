@@ -94,6 +94,13 @@ def test_forward_mode_raises():
         own(forward_ad.make_dual(pos, pos), uv, tex, tri)
 
 
+@pytest.mark.parametrize("transform", [torch.func.grad, torch.func.vmap])
+def test_function_transforms_raise(transform):
+    pos, _, _, tri = (x.detach() for x in scene("cpu"))
+    with pytest.raises(RuntimeError, match=r"rasterize: the transforms of torch\.func"):
+        transform(lambda pos: anyrast.rasterize(pos, tri, (8, 8)).depth.sum())(pos)
+
+
 def test_gradients_have_the_same_bits_for_any_thread_count(cpu_settings, monkeypatch):
     monkeypatch.setenv("ANYRAST_BACKEND", "cpu")
     inputs, first = scene("cpu"), {}

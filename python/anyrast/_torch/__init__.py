@@ -25,6 +25,8 @@ def run_tensors(
         from anyrast._torch.compiled import run_compiled
 
         return run_compiled(operation, dialect, backend, arrays, options)
+    if torch._C._are_functorch_transforms_active():
+        raise RuntimeError(f"{operation.name}: the transforms of torch.func are not supported")
     route = tensor_route(dialect, backend, arrays[0])
     # Forward-mode tangents go the same way, to be refused rather than dropped.
     if operation.backward and ((tracked and torch.is_grad_enabled()) or forward_ad._current_level >= 0):

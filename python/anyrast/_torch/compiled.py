@@ -59,20 +59,15 @@ def backward(
     assert gradients_of is not None
     route, spread = tensor_route(DIALECTS[dialect], backend, arrays[0]), _spread(arrays, given)
     results = gradients_of(route, *spread, *ints, *floats, as_bits(needs))
-    wanted = [
-        (result, array)
-        for result, array, need in zip(results, spread, needs, strict=False)
-        if need and array is not None
-    ]
-    # A result may not be one of the operator's inputs.
-    return [
-        array.new_zeros(array.shape, dtype=torch.float32)
-        if result is None
-        else result.float().contiguous().clone()
-        if any(result is other for other in arrays)
-        else result
-        for result, array in wanted
-    ]
+
+    def dense(result: Tensor | None, array: Tensor) -> Tensor:
+        if result is None:
+            return array.new_zeros(array.shape, dtype=torch.float32)
+        # An operator may not return one of its inputs.
+        return result.float().contiguous().clone() if any(result is other for other in arrays) else result
+
+    triples = zip(results, spread, needs, strict=False)
+    return [dense(result, array) for result, array, need in triples if need and array is not None]
 
 
 @backward.register_fake
