@@ -197,10 +197,10 @@ def test_other_names_for_opencl(alias, monkeypatch):
     assert describe_backend(alias) == "opencl"
 
 
-def test_opengl_names_its_missing_extra(monkeypatch):
+def test_opengl_names_its_missing_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "moderngl", None)
     monkeypatch.setattr(opengl, "_started", opengl._Device)
-    with pytest.raises(anyrast.BackendError, match=r"anyrast\[opengl\]"):
+    with pytest.raises(anyrast.BackendError, match="pip install moderngl"):
         describe_backend("opengl")
 
 
