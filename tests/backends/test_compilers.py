@@ -30,6 +30,14 @@ def test_every_program_compiles(vendor, target, tmp_path):
             assert kernel.local_bytes <= 32768, name
 
 
+@pytest.mark.parametrize(("vendor", "target"), [("cuda", 90), ("hip", "gfx1100")])
+def test_a_variant_compiles_to_its_one_kernel(vendor, target, tmp_path):
+    constants = "FIX(grid.sum_pass, 0) FIX(channels, 3) FIX(filter, 3) PRESENT(0) ABSENT(4) PRESENT(7)"
+    variant = f"texture/flat_kernels.h sample_flat_backward {constants}"
+    binary = toolchains.compile_all(vendor, target, tmp_path, [variant])[variant]
+    assert list(binaries.kernels_of(vendor, binary)) == ["sample_flat_backward"]
+
+
 def test_a_card_newer_than_nvrtc_gets_ptx():
     ptx = toolchains.compile_for("cuda", 990, SMALL_PROGRAM, toolchains.nvrtc())
     assert int(re.search(rb"\.target sm_(\d+)", ptx)[1]) >= 90

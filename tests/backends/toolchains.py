@@ -71,15 +71,16 @@ def compile_for(vendor, target, program, compilers):
     return _core.compile_with_nvrtc(compilers, target, ANY_DRIVER, program)
 
 
-def _write_binaries(vendor, target, compilers, folder):
-    for number, program in enumerate(_core.gpu_programs()):
+def _write_binaries(vendor, target, compilers, folder, programs):
+    for number, program in enumerate(programs):
         Path(folder, f"{number}.image").write_bytes(compile_for(vendor, target, program, compilers))
 
 
-def compile_all(vendor, target, folder):
+def compile_all(vendor, target, folder, programs=None):
     """Each program's binary. hipRTC brings its own LLVM, which is kept out of this process and away from Mesa's."""
-    in_new_process(_write_binaries, vendor, target, compilers_of(vendor), str(folder))
-    return {program: (folder / f"{n}.image").read_bytes() for n, program in enumerate(_core.gpu_programs())}
+    programs = programs or _core.gpu_programs()
+    in_new_process(_write_binaries, vendor, target, compilers_of(vendor), str(folder), programs)
+    return {program: (folder / f"{n}.image").read_bytes() for n, program in enumerate(programs)}
 
 
 def in_new_process(function, *arguments, **environment):
