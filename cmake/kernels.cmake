@@ -33,6 +33,9 @@ endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   # Inlined whole and instrumented, a kernel takes minutes to compile.
   set(kernel_flags -O1 -Dalways_inline=)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Otherwise structs of vectors are copied through memory, and their loads wait for the stores.
+  set(kernel_flags --param=sra-max-scalarization-size-Ospeed=2048 --param=sra-max-propagations=1000)
 endif()
 
 set(cpu_programs ${kernel_files})

@@ -41,6 +41,7 @@ class Shape {
   [[nodiscard]] int rank() const { return rank_; }
   /// A negative axis counts from the end.
   std::int64_t operator[](int axis) const { return sides_[axis < 0 ? axis + rank_ : axis]; }
+  /// The product of the sides, or INT64_MAX if that is less.
   [[nodiscard]] std::int64_t elements() const;
   [[nodiscard]] const std::int64_t* begin() const { return sides_.data(); }
   [[nodiscard]] const std::int64_t* end() const { return sides_.data() + rank_; }

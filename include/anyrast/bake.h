@@ -9,10 +9,11 @@
 
 #include "anyrast/array.h"
 #include "anyrast/context.h"
+#include "anyrast/limits.h"
 
 namespace anyrast {
 
-constexpr std::int64_t max_bake_faces = 50'000'000;
+constexpr std::int64_t max_bake_faces = limits::host_faces;
 constexpr int max_bake_size = 8192;
 constexpr int max_picture_side = 16384;
 /// How many times over the UVs may cover the texture.

@@ -18,6 +18,8 @@ constexpr int max_circles = 10'000;
 constexpr int max_side = 16'384;
 /// How far outside the picture a centre may lie. With `max_side`, it keeps the coverage test within 32 bits.
 constexpr int max_overhang = 16'000;
+/// The least effort of a fit is one over this.
+constexpr double max_effort = 1000;
 
 using CircleValues = std::array<double, circle_values>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+
 #include "anyrast/array.h"
 
 namespace anyrast {
@@ -11,6 +13,9 @@ class Allocator {
   virtual Array allocate(Type type, const Shape& shape) = 0;
 };
 
+/// Ends a call under `Context::rehearsal` that found nothing to refuse.
+struct Rehearsed : std::exception {};
+
 /// How one call runs. The default suits host arrays.
 struct Context {
   /// `automatic` follows ANYRAST_BACKEND, and without it the place of the arrays.
@@ -21,6 +26,9 @@ struct Context {
   Allocator* allocator = nullptr;
   /// Makes a GPU's gradients the same bits on every run, at some cost. The CPU's always are.
   bool repeatable = false;
+  /// For asking before arrays are made: an operation that launches kernels checks types, shapes and limits, takes
+  /// null for `data`, and throws `Rehearsed` where it would first allocate.
+  bool rehearsal = false;
 };
 
 }  // namespace anyrast

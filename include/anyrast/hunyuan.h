@@ -21,8 +21,11 @@ struct LayeredView {
   Array features;   ///< float32 [L,H,W,C], in all views or in none
 };
 
+/// A point and the eight around it.
+constexpr int neighbours_per_point = 9;
+
 struct HierarchyLevel {
-  std::vector<std::int64_t> neighbours;  ///< nine per point, -1 where there is none
+  std::vector<std::int64_t> neighbours;  ///< -1 where there is none
   std::vector<std::int64_t> parents;     ///< empty on the last level
   std::vector<std::int64_t> even_corners;
   std::vector<std::int64_t> odd_corners;

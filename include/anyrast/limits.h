@@ -12,6 +12,8 @@ constexpr std::int64_t image_elements = 1 << 30;
 constexpr std::int64_t images = 1 << 24;
 /// Three times this still fits in an int32.
 constexpr std::int64_t triangles = 1 << 29;
+/// Of a mesh that is baked or inpainted, on the host. It may have three times as many vertices.
+constexpr std::int64_t host_faces = 50'000'000;
 constexpr std::int64_t vertices = (1LL << 31) - 1;
 constexpr std::int64_t channels = 1 << 16;
 constexpr std::int64_t texture_side = 1 << 20;

@@ -20,7 +20,7 @@ void Shape::append(std::int64_t side) {
 std::int64_t Shape::elements() const {
   std::int64_t product = 1;
   for (const std::int64_t side : *this) {
-    if (__builtin_mul_overflow(product, side, &product) || product >> 60 != 0) throw std::bad_alloc();
+    if (__builtin_mul_overflow(product, side, &product)) product = INT64_MAX;
   }
   return product;
 }
@@ -32,7 +32,12 @@ Array Array::allocate(Type type, const Shape& shape) {
   return array;
 }
 
-std::size_t Array::bytes() const { return static_cast<std::size_t>(shape.elements()) * (type == Type::uint8 ? 1 : 4); }
+std::size_t Array::bytes() const {
+  constexpr std::int64_t beyond_any_memory = 1LL << 60;
+  const std::int64_t elements = shape.elements();
+  if (elements >= beyond_any_memory) throw std::bad_alloc();
+  return static_cast<std::size_t>(elements) * (type == Type::uint8 ? 1 : 4);
+}
 
 std::string to_string(Backend backend) {
   constexpr const char* names[] = {"auto", "cpu", "cuda", "hip", "opencl"};

@@ -14,6 +14,7 @@
 #endif
 
 #include "anyrast/array.h"
+#include "core/divide_up.h"
 
 namespace anyrast {
 namespace {
@@ -25,7 +26,7 @@ constexpr std::size_t most_cached_blocks = 256;
 // Eight sizes per doubling, so that a block also suits the next, slightly different, request.
 std::size_t block_size(std::size_t bytes) {
   const std::size_t step = std::bit_floor(bytes) / 8;
-  return (bytes + step - 1) / step * step;
+  return divide_up<std::size_t>(bytes, step) * step;
 }
 
 std::align_val_t alignment(std::size_t size) { return std::align_val_t{size >= huge_page ? huge_page : 64}; }

@@ -22,7 +22,7 @@ struct Launch {
   std::size_t params_size;
   /// The struct starts with this many pointers, each null or a value from `Gpu::allocate` or the caller.
   std::size_t buffer_count;
-  /// At least 1. A back end may round it up to fold it into two dimensions: kernels ignore the excess.
+  /// 1 to INT32_MAX. A back end may round it up to fold it into two dimensions: kernels ignore the excess.
   std::int64_t groups;
 };
 

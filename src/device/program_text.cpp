@@ -17,7 +17,7 @@ constexpr EmbeddedFile embedded_files[] = {
 #include "embedded_kernels.inc"
 };
 
-constexpr std::string_view lane_kernel = "LANE_KERNEL(";
+constexpr std::string_view lane_kernel = "LANE_KERNEL";
 
 std::string_view text_of(std::string_view path) {
   const auto* file = std::ranges::find(embedded_files, path, &EmbeddedFile::path);
@@ -34,7 +34,8 @@ void expand(std::string_view path, std::string_view wanted_entry, std::set<std::
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     if (line.starts_with(include)) {
       expand(line.substr(include.size(), line.rfind('"') - include.size()), wanted_entry, seen, out);
-    } else if (line.starts_with(lane_kernel) ? line.starts_with(wanted_entry) : !line.starts_with("#pragma once")) {
+    } else if (line.starts_with(lane_kernel) ? line.substr(line.find('(')).starts_with(wanted_entry)
+                                             : !line.starts_with("#pragma once")) {
       out.append(line).push_back('\n');
     }
   }
@@ -53,7 +54,7 @@ std::string program_text(std::string_view prelude, std::string_view program) {
     return word;
   };
   const std::string_view path = next_word(), entry = next_word();
-  const std::string wanted_entry = std::string(lane_kernel).append(entry).append(entry.empty() ? "" : ",");
+  const std::string wanted_entry = std::string("(").append(entry).append(entry.empty() ? "" : ",");
   std::string out = entry.empty() ? "" : std::string("#define VARIANT ").append(program).append("\n");
   std::set<std::string_view> seen;
   expand(prelude, wanted_entry, seen, out);

@@ -17,8 +17,8 @@ class SharedLibrary {
   /// The first of `candidates` that the process holds already, from any folder, or else the first that loads.
   static SharedLibrary first_of(const Paths& candidates);
 
-  /// Loads the libraries in the folder of `path` whose names contain `part`. Compilers ask for their companions by
-  /// bare name, which in a wheel finds only what is loaded already.
+  /// Loads the libraries in the folder of `path` whose names contain `part`. Vendors' libraries ask for their
+  /// companions by bare name, which in a wheel finds only what is loaded already.
   static void load_beside(const std::filesystem::path& path, std::string_view part);
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -8,23 +8,43 @@
 namespace anyrast {
 
 DECLARE_LANE_KERNEL("antialias/topology_kernels.h", insert_edges, TopologyParams)
+DECLARE_LANE_KERNEL("antialias/topology_kernels.h", join_edges, TopologyParams)
 DECLARE_LANE_KERNEL("antialias/topology_kernels.h", match_edges, TopologyParams)
-DECLARE_LANE_KERNEL("antialias/kernels.h", mark_seen, AntialiasParams)
+DECLARE_LANE_KERNEL("antialias/kernels.h", mark_shown, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", find_silhouettes, AntialiasParams)
+DECLARE_LANE_KERNEL("antialias/kernels.h", find_outlines, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias_backward, AntialiasParams)
 
 namespace {
 
-void build_topology(Job& job, const int* tri, std::int64_t triangles, int* topology, const int* seen = nullptr,
-                    int vertices = 0) {
+/// `params` has the caller's buffers. The table gets room for the edges of `entered` triangles.
+void build_topology(Job& job, kernels::TopologyParams params, std::int64_t triangles, std::int64_t entered) {
   // Unconnected triangles have three edges each.
-  const std::int64_t slots = std::min<std::int64_t>(4 * triangles + 1, INT32_MAX), words = slots * kernels::EDGE_WORDS;
-  const kernels::TopologyParams params{tri,     job.scratch<int>(words, words), topology,
-                                       seen,    job.flat_grid(1, triangles),    static_cast<int>(slots),
-                                       vertices};
+  const std::int64_t slots = std::min<std::int64_t>(4 * entered + 1, INT32_MAX), words = slots * kernels::EDGE_WORDS;
+  params.edges = job.scratch<int>(words, words);
+  params.slots = static_cast<int>(slots);
+  params.grid = job.flat_grid(1, triangles);
   job.launch(kernels::insert_edges, params);
+  if (params.shown != nullptr) job.launch(kernels::join_edges, params);
   job.launch(kernels::match_edges, params);
+}
+
+/// Sets `params.topology` for the triangles that the images need.
+void find_neighbours(Job& job, kernels::AntialiasParams& params, std::int64_t pixels) {
+  const std::int64_t triangles = params.mesh.triangles;
+  kernels::TopologyParams table{.tri = params.tri, .topology = job.scratch<int>(3 * triangles)};
+  // Where triangles outnumber the pixels that could show them, most edges need not be looked up.
+  if (3 * triangles > pixels) {
+    table.shown = params.shown = job.scratch<std::uint8_t>(triangles, triangles);
+    table.vertices = params.mesh.vertices;
+    table.hints = job.scratch<int>(table.vertices, table.vertices);
+    job.launch(kernels::mark_shown, params);
+  }
+  // No more triangles show than there are pixels, but a table too small for the vertices would miss the cache.
+  const std::int64_t room = std::min(triangles, std::max<std::int64_t>(pixels, params.mesh.vertices));
+  build_topology(job, table, triangles, room);
+  params.topology = table.topology;
 }
 
 kernels::AntialiasParams inputs(Job& job, const Images& images, const Array& color, const Array& pos, const Array& tri,
@@ -53,7 +73,7 @@ Array topology(const Array& tri, const Context& context) {
   check_triangles(job, tri);
   const int* triangles = job.input<int>(tri, "tri");
   Array result;
-  build_topology(job, triangles, tri.shape[0], job.output<int>(result, tri.shape));
+  build_topology(job, {.tri = triangles, .topology = job.output<int>(result, tri.shape)}, tri.shape[0], tri.shape[0]);
   job.finish();
   return result;
 }
@@ -66,25 +86,19 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   params.topology = job.optional_input<int>(topology, "topology", tri.shape);
   check_indices(job.operation(), tri, "pos", params.mesh.vertices, convention);
   const std::int64_t triangles = params.mesh.triangles;
-  if (!topology) {
-    // Where triangles outnumber the pixels that could show them, most edges need not be looked up.
-    if (3 * triangles > images.shape().elements()) {
-      params.seen = job.scratch<int>(params.mesh.vertices, params.mesh.vertices);
-      job.launch(kernels::mark_seen, params);
-    }
-    int* built = job.scratch<int>(3 * triangles);
-    build_topology(job, params.tri, triangles, built, params.seen, params.mesh.vertices);
-    params.topology = built;
-  }
+  const std::int64_t pixels = images.shape().elements();
+  if (!topology) find_neighbours(job, params, pixels);
   const std::int64_t poses = params.mesh.vertices_per_image != 0 ? images.count() : 1;
-  params.silhouettes = job.scratch<int>(poses * triangles);
+  params.silhouettes = job.scratch<std::uint8_t>(poses * triangles);
   params.grid = job.flat_grid(poses, triangles);
   job.launch(kernels::find_silhouettes, params);
 
   Antialiased out;
   params.blended = job.output<float>(out.color, color.shape);
   params.crossings = job.output<std::uint8_t>(out.crossings, images.shape());
+  params.outlines = job.scratch<std::uint8_t>(pixels);
   params.grid = images.grid();
+  job.launch(kernels::find_outlines, params);
   job.launch(kernels::antialias, params, {{"channels", params.channels}});
   job.finish();
   return out;

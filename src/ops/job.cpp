@@ -44,6 +44,7 @@ const void* Job::staged(const Array& array, const char* name, Type type) {
 }
 
 void* Job::output(Array& result, Type type, const Shape& shape) {
+  if (context_.rehearsal) throw Rehearsed();
   result = place_.is_host() ? Array::allocate(type, shape) : context_.allocator->allocate(type, shape);
   output_bytes_ += result.bytes();
   if (gpu_ == nullptr || !place_.is_host()) return result.data;
@@ -53,6 +54,7 @@ void* Job::output(Array& result, Type type, const Shape& shape) {
 }
 
 void* Job::scratch_bytes(std::size_t bytes, std::size_t zero_bytes) {
+  if (context_.rehearsal) throw Rehearsed();
   void* buffer = nullptr;
   if (place_.is_host()) {
     bytes = std::max<std::size_t>(bytes, 16);

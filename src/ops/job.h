@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "anyrast/context.h"
+#include "core/divide_up.h"
 #include "core/message.h"
 #include "device/kernel.h"
 #include "device/kernel_variants.h"
@@ -12,12 +13,10 @@
 
 namespace anyrast {
 
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
 /// One call of one operation: it picks the device, gives kernels their memory, and launches them.
 ///
 /// Host arrays on a GPU back end are copied in as they are asked for, and out by `finish`. The pointers that a job
-/// hands out are for kernels alone.
+/// hands out are for kernels alone. Until its first output or scratch, a job may be a rehearsal, whose arrays are null.
 class Job {
  public:
   /// `place` is where the call's arrays live.

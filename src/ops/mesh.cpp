@@ -9,11 +9,6 @@
 namespace anyrast {
 namespace {
 
-void check_triangle_shape(const char* operation, const Array& tri) {
-  if (tri.shape.rank() != 2 || tri.shape[1] != 3) refuse(operation, "tri must have shape [T, 3], not ", tri.shape);
-  if (tri.type != Type::int32) refuse(operation, "tri must be int32, but is ", tri.type);
-}
-
 // In blocks of a fixed size and without a branch, which is what compilers vectorise.
 bool all_below(const std::uint32_t* indices, std::int64_t count, std::uint32_t limit) {
   constexpr int block = 64;
@@ -30,7 +25,8 @@ bool all_below(const std::uint32_t* indices, std::int64_t count, std::uint32_t l
 }  // namespace
 
 void check_triangles(const Job& job, const Array& tri) {
-  check_triangle_shape(job.operation(), tri);
+  if (tri.shape.rank() != 2 || tri.shape[1] != 3) job.refuse("tri must have shape [T, 3], not ", tri.shape);
+  if (tri.type != Type::int32) job.refuse("tri must be int32, but is ", tri.type);
   job.check_limit("triangles", tri.shape[0], limits::triangles);
 }
 
@@ -60,7 +56,7 @@ kernels::MeshSizes position_sizes(const Job& job, const Array& pos, const Array&
 
 void check_indices(const char* operation, const Array& tri, const char* table, std::int64_t vertices,
                    const Convention& convention) {
-  if (convention.skip_bad_indices || !tri.place.is_host()) return;
+  if (convention.skip_bad_indices || !tri.place.is_host() || tri.data == nullptr) return;
   const auto* indices = tri.as<const std::uint32_t>();
   const auto limit = static_cast<std::uint32_t>(std::clamp<std::int64_t>(vertices, 0, limits::vertices));
   std::atomic<bool> valid = true;
@@ -74,8 +70,9 @@ void check_indices(const char* operation, const Array& tri, const char* table, s
 }
 
 void validate(const Array& tri, std::int64_t vertices) {
-  check_triangle_shape("validate", tri);
   if (!tri.place.is_host()) refuse("validate", "tri must be on the host, not on ", tri.place);
+  const Context on_cpu{Backend::cpu};
+  check_triangles(Job(on_cpu, "validate", {}), tri);
   check_indices("validate", tri, "the mesh", vertices, {});
 }
 

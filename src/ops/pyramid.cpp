@@ -14,8 +14,6 @@ DECLARE_LANE_KERNEL("texture/mip_kernels.h", fold_mips, MipParams)
 
 namespace {
 
-static_assert(limits::texture_side == 1 << kernels::MOST_MIP_LEVELS);
-
 using kernels::mip_side;
 
 /// Splits the levels into steps, finest first. On a GPU a launch costs more than reading a level several times.

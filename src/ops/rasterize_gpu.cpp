@@ -15,26 +15,39 @@ using kernels::Grid;
 // Clearing and reading a key for every pixel pays only where there are this few pixels to a triangle.
 constexpr std::int64_t dense_pixels_per_triangle = 32;
 
+// These sizes affect only speed: what does not fit takes a slower way.
+std::int64_t room_for_pieces(std::int64_t triangles) {
+  constexpr std::int64_t least = 256, triangles_per_piece = 8;
+  return std::min(triangles * kernels::MOST_PIECES, least + triangles / triangles_per_piece);
+}
+
+std::int64_t room_in_a_tile(std::int64_t triangles, int tiles) {
+  constexpr std::int64_t least = 512, most = 2048, times_the_mean = 4;
+  return std::clamp(times_the_mean * triangles / tiles, least, most);
+}
+
 /// Lays out the scratch, from sizes alone. Returns the number of words.
 std::int64_t plan_bins(GpuBins& bins, const Grid& grid, std::int64_t triangles, bool wide_atomics) {
   const bool direct = wide_atomics && triangles * dense_pixels_per_triangle >= grid.elements;
+  // However thin, a box of this area fits in one block.
   bins.direct_area = direct ? kernels::BLOCK_SIDE : 0;
-  bins.piece_capacity = static_cast<int>(std::min(triangles * kernels::MOST_PIECES, 256 + triangles / 8));
+  bins.piece_capacity = static_cast<int>(room_for_pieces(triangles));
   const std::int64_t most_entries = triangles + bins.piece_capacity;
   std::int64_t capacity = 0;
   for (int cells = 0; cells != 1; ++bins.levels) {
     const int shift = kernels::GPU_TILE_SHIFT + kernels::LEVEL_SHIFT * bins.levels;
     const int across = cells_along(grid.width, shift);
     cells = across * cells_along(grid.height, shift);
-    capacity = bins.levels == 0 ? std::clamp<std::int64_t>(4 * triangles / cells, 512, 2048) : 4 * capacity;
+    capacity = bins.levels == 0 ? room_in_a_tile(triangles, cells) : capacity << kernels::LEVEL_SHIFT;
     capacity = cells == 1 ? most_entries : std::min(capacity, most_entries);
     bins.level[bins.levels] = {across, static_cast<int>(capacity), bins.counts_per_image, bins.entries_per_image};
     bins.counts_per_image += cells;
     bins.entries_per_image += cells * capacity;
   }
-  ++bins.counts_per_image;
+  ++bins.counts_per_image;  // For the pieces.
   bins.counts = direct ? 2 * grid.images * grid.elements : 0;
   bins.entries = bins.counts + std::int64_t{grid.images} * bins.counts_per_image;
+  // Pieces are read four floats at a time.
   bins.pieces = divide_up(bins.entries + grid.images * bins.entries_per_image, 4) * 4;
   return bins.pieces + std::int64_t{grid.images} * bins.piece_capacity * kernels::PIECE_FLOATS;
 }

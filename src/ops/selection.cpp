@@ -22,14 +22,9 @@ std::string trimmed_lower_case(std::string_view text) {
 }
 
 Backend backend_named(std::string_view name, const char* setting) {
-  constexpr std::pair<std::string_view, Backend> known[] = {{"auto", Backend::automatic},
-                                                            {"cpu", Backend::cpu},
-                                                            {"cuda", Backend::cuda},
-                                                            {"hip", Backend::hip},
-                                                            {"opencl", Backend::opencl}};
   const std::string plain = trimmed_lower_case(name);
-  for (const auto& [known_name, backend] : known) {
-    if (plain == known_name) return backend;
+  for (const Backend backend : {Backend::automatic, Backend::cpu, Backend::cuda, Backend::hip, Backend::opencl}) {
+    if (plain == to_string(backend)) return backend;
   }
   throw ArgumentError(std::string(setting) + " must be auto, cpu, cuda, hip or opencl, not \"" + std::string(name) +
                       "\"");

@@ -71,17 +71,23 @@ TEST(workers_round_as_the_caller_does) {
 
 struct Terms {
   float* sums;
+  bool whole = false;
   std::int64_t failing_row = -1;
 };
 constexpr int sum_count = 8192, term_rows = 600;
 
-/// Terms of very different sizes, whose sum therefore depends on their order.
+/// Terms of every length that overlap, and lie across stripes. Their sizes differ so much that a sum depends on their
+/// order, unless they are `whole`.
 template <class Add>
-void for_each_term(std::int64_t row, const Add& add) {
+void for_each_term(std::int64_t row, bool whole, const Add& add) {
   Random random(row);
-  for (int term = 0; term < 200; ++term) {
-    const int index = random.below(sum_count), exponent = random.below(30);
-    add(index, std::ldexp(random.between(-1, 1), exponent));
+  for (int number = 0; number < 200; ++number) {
+    cpu::Term term{};
+    for (float& value : term.values) {
+      value = whole ? static_cast<float>(random.below(100)) : std::ldexp(random.between(-1, 1), random.below(30));
+    }
+    const int count = 1 + random.below(std::size(term.values));
+    add(random.below(sum_count - count + 1), count, term);
   }
 }
 
@@ -90,12 +96,11 @@ void log_terms(const void* params, const cpu::Chunk& chunk) {
   for (std::int64_t row = chunk.first_row; row < chunk.end_row; ++row) {
     if (row % 97 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (row == terms.failing_row) throw std::range_error("no room");
-    for_each_term(row, [&](int index, float value) {
+    for_each_term(row, terms.whole, [&](int index, std::uint64_t count, cpu::Term term) {
       cpu::SumLog& log = *chunk.log;
       if (log.size == log.capacity) cpu::grow(log);
-      log.targets[log.size] = reinterpret_cast<std::uintptr_t>(terms.sums + index);
-      log.values[log.size++] = {{value}};
-      log.counts |= 1;
+      term.target = reinterpret_cast<std::uintptr_t>(terms.sums + index) | count << cpu::Term::count_shift;
+      log.terms[log.size++] = term;
     });
   }
 }
@@ -104,23 +109,33 @@ void add_on_the_pool(const Terms& terms) {
   cpu::launch(log_terms, &terms, {.width = 4096, .height = term_rows, .images = 1}, true, false);
 }
 
-TEST(ordered_sums_equal_the_serial_sum) {
+std::vector<float> sums_on(int threads, bool whole) {
+  cpu::set_thread_count(threads);
+  std::vector<float> sums(sum_count);
+  add_on_the_pool({sums.data(), whole});
+  return sums;
+}
+
+TEST(ordered_sums_add_every_term_once) {
   std::vector<float> expected(sum_count);
-  for (int row = 0; row < term_rows; ++row)
-    for_each_term(row, [&](int index, float value) { expected[index] += value; });
-  for (const int threads : {1, 2, 5, many, 64}) {
-    cpu::set_thread_count(threads);
-    std::vector<float> sums(sum_count);
-    add_on_the_pool({sums.data()});
-    CHECK(sums == expected);
+  for (int row = 0; row < term_rows; ++row) {
+    for_each_term(row, true, [&](int index, int count, const cpu::Term& term) {
+      for (int one = 0; one < count; ++one) expected[index + one] += term.values[one];
+    });
   }
+  for (const int threads : {1, 2, 5, many, 64}) CHECK(sums_on(threads, true) == expected);
+}
+
+TEST(ordered_sums_have_the_same_bits_on_any_number_of_threads) {
+  const std::vector<float> expected = sums_on(1, false);
+  for (const int threads : {2, 5, many, 64}) CHECK(sums_on(threads, false) == expected);
 }
 
 TEST(a_failed_chunk_leaves_nobody_waiting) {
   for (const int threads : {2, many}) {
     cpu::set_thread_count(threads);
     std::vector<float> sums(sum_count);
-    CHECK_THROWS(std::range_error, "no room", add_on_the_pool({sums.data(), 97}));
+    CHECK_THROWS(std::range_error, "no room", add_on_the_pool({.sums = sums.data(), .failing_row = 97}));
   }
 }
 

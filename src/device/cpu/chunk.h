@@ -5,19 +5,19 @@
 
 namespace anyrast::cpu {
 
-struct alignas(16) SumValues {
-  float values[4];
+/// Up to six floats to add to consecutive ones in memory.
+struct alignas(32) Term {
+  static constexpr int count_shift = 61;
+
+  float values[6];
+  std::uint64_t target;  ///< The first one's address, with their number in the top three bits.
 };
 
-/// The terms from one chunk, as two arrays.
+/// The terms from one chunk.
 struct SumLog {
-  /// The address of each term's first float, with the number of floats, less one, in the two low bits.
-  std::uint64_t* targets;
-  SumValues* values;
+  Term* terms;
   std::int64_t size;
   std::int64_t capacity;
-  /// Bit n - 1 is set if some term has n floats.
-  unsigned counts;
 };
 
 void grow(SumLog& log);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "device/cpu/chunk.h"
+#include "device/cpu/sum_log.h"
 
 namespace anyrast::cpu {
 
@@ -17,9 +17,6 @@ namespace anyrast::cpu {
 class OrderedSums {
  public:
   explicit OrderedSums(int workers);
-  ~OrderedSums();
-  OrderedSums(const OrderedSums&) = delete;
-  OrderedSums& operator=(const OrderedSums&) = delete;
 
   /// An empty log. Waits if `chunk` is too far ahead of the additions.
   SumLog* open(std::int64_t chunk);
@@ -28,13 +25,6 @@ class OrderedSums {
   void abandon();
 
  private:
-  static constexpr int most_stripes = 16;
-
-  struct StripedLog : SumLog {
-    /// Holds the terms sorted by stripe, and is then swapped with the log.
-    SumLog sorted;
-    std::ptrdiff_t stripe_start[most_stripes + 1];
-  };
   struct Turn {
     std::int64_t chunk = 0;
     bool taken = false;
@@ -44,7 +34,6 @@ class OrderedSums {
     int stripes_left = 0;
   };
 
-  void sort_by_stripe(StripedLog& log) const;
   Closed& closed(std::int64_t chunk) { return window_[chunk % std::ssize(window_)]; }
 
   std::mutex mutex_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/divide_up.h"
+
 namespace anyrast::cpu {
 
 /// ANYRAST_THREADS, else OMP_NUM_THREADS, else the processors that this process may use.
@@ -33,7 +35,7 @@ void parallel_for(std::int64_t count, const Task& task) {
 /// Calls `task(begin, end)` on consecutive ranges of `grain` indices.
 template <class Task>
 void parallel_ranges(std::int64_t count, std::int64_t grain, const Task& task) {
-  parallel_for((count + grain - 1) / grain,
+  parallel_for(divide_up(count, grain),
                [&](std::int64_t index) { task(index * grain, std::min(count, (index + 1) * grain)); });
 }
 

@@ -97,10 +97,6 @@ class CardGpu final : public Gpu {
 
   void launch(const Launch& launch, void* stream) override {
     const Grid grid = fold_into_grid(launch.groups, runtime_.table.max_grid_width);
-    if (grid.height > max_grid_height) {
-      throw BackendError(std::string(launch.kernel->entry) + " cannot run in " + std::to_string(launch.groups) +
-                         " groups");
-    }
     const OnCard on_card(*card_);
     // Unlike the list of argument pointers, this form carries the size, and every release of HIP documents it.
     std::size_t size = launch.params_size;

@@ -83,7 +83,6 @@ constexpr int relaxed_capture_mode = 2;
 constexpr unsigned non_blocking_stream = 1;
 constexpr std::uintptr_t launch_buffer_marker = 1;
 constexpr std::uintptr_t launch_size_marker = 2;
-constexpr std::int64_t max_grid_height = 65535;
 
 struct Grid {
   std::int64_t width;

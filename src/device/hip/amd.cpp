@@ -54,7 +54,7 @@ std::unique_ptr<Driver> start_hip(const Libraries& libraries) {
   const Paths system_names{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
 #endif
   try {
-    const SharedLibrary library = SharedLibrary::first_of(libraries.driver.empty() ? system_names : libraries.driver);
+    const SharedLibrary library = hip::load_with_companions(libraries.driver.empty() ? system_names : libraries.driver);
     return cuda::start(std::make_shared<hip::AmdRuntime>(library, libraries.compiler));
   } catch (const BackendError& error) {
     throw BackendError(std::string(error.what()) +

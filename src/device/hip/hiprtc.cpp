@@ -26,12 +26,8 @@ Paths system_names(int runtime_version) {
 }
 
 SharedLibrary load(const Paths& candidates) {
-#ifdef _WIN32
-  SharedLibrary::load_beside(candidates.front(), "amd_comgr");
-  SharedLibrary::load_beside(candidates.front(), "hiprtc-builtins");
-#endif
   try {
-    return SharedLibrary::first_of(candidates);
+    return load_with_companions(candidates);
   } catch (const BackendError& error) {
     throw BackendError("hipRTC was not found (" + std::string(error.what()) +
                        "). Install a ROCm build of PyTorch, which has it, or set ANYRAST_BACKEND=opencl");
@@ -39,6 +35,14 @@ SharedLibrary load(const Paths& candidates) {
 }
 
 }  // namespace
+
+SharedLibrary load_with_companions(const Paths& candidates) {
+#ifdef _WIN32
+  SharedLibrary::load_beside(candidates.front(), "amd_comgr");
+  SharedLibrary::load_beside(candidates.front(), "hiprtc-builtins");
+#endif
+  return SharedLibrary::first_of(candidates);
+}
 
 cuda::Compiler hiprtc_for(const Paths& candidates, const std::string& architecture, int runtime_version) {
   // Without -munsafe-fp-atomics every float add is a compare-and-swap loop. It is unsafe only for host memory.

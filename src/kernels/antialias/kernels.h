@@ -22,14 +22,13 @@ DEVICE mask is_silhouette(const AntialiasParams* p, int image, real4 a, real4 b,
 DEVICE void find_silhouettes_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Lanes shared = in_first_image(lanes, p->grid);
-  Face face = checked_face(load_corners(p->tri, shared), p->mesh, lanes.live);
-  if (p->seen) face.live = gather_int(p->seen, face.corners.a, face.live) != 0;
-  const Corners facing = load_corners(p->topology, only(shared, face.live));
+  const Face face = checked_face(load_corners(p->tri, shared), p->mesh, only_marked(shared, p->shown).live);
+  const Corners facing = load_corners(p->topology, shared);
   const CornerValues v = fetch_positions(p->pos, p->mesh, lanes.image, face);
-  store_int(p->silhouettes, lanes,
-            where(is_silhouette(p, lanes.image, v.b, v.c, v.a, facing.a, face.live), 1, 0) |
-                where(is_silhouette(p, lanes.image, v.c, v.a, v.b, facing.b, face.live), 2, 0) |
-                where(is_silhouette(p, lanes.image, v.a, v.b, v.c, facing.c, face.live), 4, 0));
+  store_byte(p->silhouettes, lanes,
+             where(is_silhouette(p, lanes.image, v.b, v.c, v.a, facing.a, face.live), 1, 0) |
+                 where(is_silhouette(p, lanes.image, v.c, v.a, v.b, facing.b, face.live), 2, 0) |
+                 where(is_silhouette(p, lanes.image, v.a, v.b, v.c, facing.c, face.live), 4, 0));
 }
 
 typedef struct {
@@ -50,14 +49,22 @@ DEVICE Surface load_surface(const AntialiasParams* p, Lanes lanes) {
   return surface;
 }
 
-DEVICE void mark_seen_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
+DEVICE void mark_shown_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
-  const Face face = fetch_face(p->tri, p->mesh, load_surface(p, lanes).triangle, lanes.live);
-  FOR_EACH_LANE(lane, face.live) {
-    atomic_mark(p->seen + lane_of(face.corners.a, lane));
-    atomic_mark(p->seen + lane_of(face.corners.b, lane));
-    atomic_mark(p->seen + lane_of(face.corners.c, lane));
+  const i32 triangle = load_surface(p, lanes).triangle;
+  FOR_EACH_LANE(lane, lanes.live && is_index(triangle, p->mesh.triangles)) {
+    atomic_mark(p->shown + lane_of(triangle, lane));
   }
+}
+
+// With these, the many pixels far from any silhouette need not look at their neighbours' triangles.
+DEVICE void find_outlines_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  GLOBAL const unsigned char* silhouettes =
+      p->silhouettes + (p->mesh.vertices_per_image != 0 ? (i64)lanes.image * p->mesh.triangles : 0);
+  const i32 triangle = load_surface(p, lanes).triangle;
+  store_byte(p->outlines, lanes,
+             gather_byte(silhouettes, triangle, lanes.live && is_index(triangle, p->mesh.triangles)));
 }
 
 // A pixel and one of its neighbours. Only the nearer one's triangle can have an edge between them.
@@ -100,27 +107,20 @@ DEVICE real component(real4 v, int index) { return index == 0 ? v.x : index == 1
 
 DEVICE void antialias_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
-  GLOBAL const int* silhouettes =
-      p->silhouettes + (p->mesh.vertices_per_image != 0 ? (i64)lanes.image * p->mesh.triangles : 0);
-  const Surface own = load_surface(p, lanes);
-  Pair pairs[NEIGHBOURS];
-  i32 edges[NEIGHBOURS];
-  UNROLL
-  for (int neighbour = 0; neighbour < NEIGHBOURS; ++neighbour) {
-    pairs[neighbour] = pair_with(p, own, neighbour_of(lanes, p->grid, neighbour), neighbour);
-    const i32 triangle = pairs[neighbour].triangle;
-    edges[neighbour] =
-        gather_int(silhouettes, triangle, pairs[neighbour].live && is_index(triangle, p->mesh.triangles));
-  }
+  const i32 own_edges = load_byte(p->outlines, lanes);
   real4 shares = zero4();
   i32 crossings = 0;
   UNROLL
   for (int neighbour = 0; neighbour < NEIGHBOURS; ++neighbour) {
-    if (!any_lane(edges[neighbour] != 0)) continue;
-    Pair pair = pairs[neighbour];
-    const Face face = fetch_face(p->tri, p->mesh, pair.triangle, edges[neighbour] != 0);
+    const Lanes other = neighbour_of(lanes, p->grid, neighbour);
+    const i32 other_edges = load_byte(p->outlines, other);
+    if (!any_lane((own_edges | other_edges) != 0)) continue;
+    Pair pair = pair_with(p, load_surface(p, lanes), other, neighbour);
+    const i32 edges = where(pair.live, where(pair.own_is_nearer, own_edges, other_edges), 0);
+    if (!any_lane(edges != 0)) continue;
+    const Face face = fetch_face(p->tri, p->mesh, pair.triangle, edges != 0);
     const Crossing crossing = find_crossing(p, lanes.image, frame_of(p->viewport, lanes, pair, neighbour), face);
-    pair.live = (crossing.edge_bit & edges[neighbour]) != 0 && lies_between_pixels(crossing);
+    pair.live = (crossing.edge_bit & edges) != 0 && lies_between_pixels(crossing);
     shares = with_component(shares, neighbour, neighbour_share(pair, crossing));
     crossings = crossings | where(pair.live, 1 << neighbour, 0);
   }
@@ -190,8 +190,9 @@ DEVICE void antialias_backward_lanes(const AntialiasParams* p, Lanes lanes, Sums
   }
 }
 
-LANE_KERNEL(mark_seen, AntialiasParams, mark_seen_lanes)
+LANE_KERNEL(mark_shown, AntialiasParams, mark_shown_lanes)
 LANE_KERNEL(find_silhouettes, AntialiasParams, find_silhouettes_lanes)
+LANE_KERNEL(find_outlines, AntialiasParams, find_outlines_lanes)
 LANE_KERNEL(antialias, AntialiasParams, antialias_lanes)
 LANE_KERNEL(antialias_backward, AntialiasParams, antialias_backward_lanes)
 

@@ -16,7 +16,8 @@ typedef struct {
   GLOBAL const int* tri;
   GLOBAL int* edges;
   GLOBAL int* topology;
-  GLOBAL const int* seen;  // If given, only edges between vertices that are marked in it matter.
+  GLOBAL const unsigned char* shown;  // If given, only the triangles that it marks need their neighbours.
+  GLOBAL int* hints;                  // With `shown`: for each vertex, a bit for each of its edges in the table.
   Grid grid;
   int slots;
   int vertices;
@@ -30,9 +31,10 @@ typedef struct {
   GLOBAL const float* depth;
   GLOBAL const float* packed;
   GLOBAL const int* topology;
-  GLOBAL int* seen;                 // Marks the vertices of the triangles in the images.
-  GLOBAL int* silhouettes;          // For each triangle, a bit for the edge opposite each corner.
-  GLOBAL unsigned char* crossings;  // For each pixel, a bit for each neighbour across a silhouette.
+  GLOBAL unsigned char* shown;        // Marks the triangles in the images.
+  GLOBAL unsigned char* silhouettes;  // For each triangle, a bit for the edge opposite each corner.
+  GLOBAL unsigned char* outlines;     // For each pixel, those bits of its triangle.
+  GLOBAL unsigned char* crossings;    // For each pixel, a bit for each neighbour across a silhouette.
   GLOBAL float* blended;
   GLOBAL const float* grad_blended;
   GLOBAL float* grad_color;

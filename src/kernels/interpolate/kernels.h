@@ -31,9 +31,7 @@ DEVICE CornerValues fetch_attributes(const InterpolateParams* p, int image, int 
                       group_size(p->channels, first), face);
 }
 
-DEVICE void interpolate_lanes(const InterpolateParams* p, Lanes lanes, Sums* sums) {
-  (void)sums;
-  const Blend blend = load_blend(p, lanes);
+DEVICE void blend_attributes(const InterpolateParams* p, Lanes lanes, Blend blend) {
   for (int first = 0; first < p->channels; first += 4) {
     const int count = group_size(p->channels, first);
     const CornerValues at = fetch_attributes(p, lanes.image, first, blend.face);
@@ -50,8 +48,7 @@ DEVICE void interpolate_lanes(const InterpolateParams* p, Lanes lanes, Sums* sum
   }
 }
 
-DEVICE void interpolate_backward_lanes(const InterpolateParams* p, Lanes lanes, Sums* sums) {
-  const Blend blend = load_blend(p, lanes);
+DEVICE void pass_gradients(const InterpolateParams* p, Lanes lanes, Blend blend, Sums* sums) {
   const Lanes covered = only(lanes, blend.face.live);
   real4 grad_weights = zero4(), grad_slopes = zero4();
   for (int first = 0; first < p->channels && any_lane(covered.live); first += 4) {
@@ -89,7 +86,20 @@ DEVICE void interpolate_backward_lanes(const InterpolateParams* p, Lanes lanes, 
   if (p->grad_derivatives) store4(p->grad_derivatives, 4, 4, lanes, grad_slopes);
 }
 
-LANE_KERNEL(interpolate, InterpolateParams, interpolate_lanes)
-LANE_KERNEL(interpolate_backward, InterpolateParams, interpolate_backward_lanes)
+enum { LOAD_BLEND, USE_BLEND, BLEND_STAGES };
+
+DEVICE void forward_stage(const InterpolateParams* p, Lanes lanes, int stage, Blend* blend, Sums* sums) {
+  (void)sums;
+  if (stage == LOAD_BLEND) *blend = load_blend(p, lanes);
+  if (stage == USE_BLEND) blend_attributes(p, lanes, *blend);
+}
+
+DEVICE void backward_stage(const InterpolateParams* p, Lanes lanes, int stage, Blend* blend, Sums* sums) {
+  if (stage == LOAD_BLEND) *blend = load_blend(p, lanes);
+  if (stage == USE_BLEND) pass_gradients(p, lanes, *blend, sums);
+}
+
+LANE_KERNEL_IN_STAGES(interpolate, InterpolateParams, Blend, BLEND_STAGES, forward_stage)
+LANE_KERNEL_IN_STAGES(interpolate_backward, InterpolateParams, Blend, BLEND_STAGES, backward_stage)
 
 KERNELS_END

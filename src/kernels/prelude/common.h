@@ -35,7 +35,7 @@ DEVICE real finite_or_zero(real x) { return where(is_finite(x), x, 0.0f); }
 DEVICE real clamped(real x, real low, real high) { return fmin(fmax(x, low), high); }
 // Zero counts as positive.
 DEVICE real sign_of(real x) { return where(x < 0.0f, -1.0f, 1.0f); }
-DEVICE mask is_index(i32 index, int count) { return index >= 0 && index < count; }
+DEVICE mask is_index(i32 index, i32 size) { return index >= 0 && index < size; }
 
 // Channels go four at a time: this is the size of the group that starts at `first`.
 DEVICE int group_size(int channels, int first) { return min(channels - first, 4); }
@@ -68,6 +68,11 @@ DEVICE Corners gather_corners(GLOBAL const int* table, i32 row, mask live) {
 DEVICE Lanes only(Lanes lanes, mask live) {
   lanes.live = lanes.live && live;
   return lanes;
+}
+
+// The lanes whose byte of `marks` is set, or all of them if there are no marks.
+DEVICE Lanes only_marked(Lanes lanes, GLOBAL const unsigned char* marks) {
+  return marks ? only(lanes, load_byte(marks, lanes) != 0) : lanes;
 }
 
 // Neighbours 0 to 3 are in the previous and next column, then in the previous and next row.

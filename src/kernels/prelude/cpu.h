@@ -16,6 +16,9 @@
 
 // clang-format off
 #include "kernels/prelude/cpu_vectors.h"
+#include "kernels/prelude/block.h"
+#include "kernels/prelude/cpu_shuffles.h"
+#include "kernels/prelude/cpu_gathers.h"
 #include "kernels/prelude/cpu_memory.h"
 #include "kernels/prelude/common.h"
 #include "kernels/prelude/cpu_sums.h"
@@ -39,24 +42,60 @@ DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool str
           streaming};
 }
 
-template <class Params, void (*body)(const Params*, Lanes, Sums*)>
-DEVICE void visit_chunk(const void* shared_params, const cpu::Chunk& chunk) {
-  // A private copy, which the compiler knows that no store changes.
-  const Params params = *static_cast<const Params*>(shared_params);
+// Calls `stage(params, lanes, index, state, sums)` for each index of a sequence, on every vector of a chunk. Each stage
+// does a run of vectors before the next begins: the processor overlaps the rounds of a short loop, but not those of a
+// long one. `channels` is the parameters' own, or zero to leave it variable.
+template <int channels, class Params, class State, auto stage, int... indices>
+OUT_OF_LINE void visit_chunk(const Params& shared, const cpu::Chunk& shared_chunk,
+                             std::integer_sequence<int, indices...> /*stages*/) {
+  // Private copies, which the compiler knows that no store changes.
+  Params params = shared;
+  const cpu::Chunk chunk = shared_chunk;
+  if constexpr (channels > 0) params.channels = channels;
   const Grid& grid = params.grid;
   Sums sums{{}, chunk.log};
+  constexpr int run = sizeof...(indices) > 1 ? 8 : 1;
+  State states[run];
   for (i64 line = chunk.first_row; line < chunk.end_row; ++line) {
     const int image = static_cast<int>(line / grid.height), row = static_cast<int>(line % grid.height);
-    for (int column = 0; column < row_length(grid, row); column += LANES) {
-      body(&params, lanes_at(grid, image, row, column, chunk.streaming), &sums);
+    for (int first = 0, length = row_length(grid, row); first < length; first += run * LANES) {
+      const int vectors = run == 1 ? 1 : min(run, (length - first + LANES - 1) / LANES);
+      const auto run_stage = [&]<int index>() ALWAYS_INLINE {
+        for (int vector = 0; vector < vectors; ++vector) {
+          const Lanes lanes = lanes_at(grid, image, row, first + vector * LANES, chunk.streaming);
+          stage(&params, lanes, index, &states[vector], &sums);
+        }
+      };
+      (run_stage.template operator()<indices>(), ...);
     }
   }
-  for (const RunningSum& running : sums.running) log_running(chunk.log, running);
+  finish_sums(&sums);
   finish_streaming();
+}
+
+// The usual numbers of channels have code of their own.
+template <class Params, class State, int stages, auto stage>
+DEVICE void run_kernel(const void* shared, const cpu::Chunk& chunk) {
+  const Params& params = *static_cast<const Params*>(shared);
+  constexpr std::make_integer_sequence<int, stages> indices;
+  if constexpr (requires { params.channels; }) {
+    if (params.channels == 2) return visit_chunk<2, Params, State, stage>(params, chunk, indices);
+    if (params.channels == 3) return visit_chunk<3, Params, State, stage>(params, chunk, indices);
+    if (params.channels == 4) return visit_chunk<4, Params, State, stage>(params, chunk, indices);
+  }
+  visit_chunk<0, Params, State, stage>(params, chunk, indices);
+}
+
+template <class Params, auto body>
+DEVICE void only_stage(const Params* params, Lanes lanes, int /*stage*/, int* /*state*/, Sums* sums) {
+  body(params, lanes, sums);
 }
 
 KERNELS_END
 
 // An entry point that runs `body` on every element of the grid.
-#define LANE_KERNEL(name, Params, body) \
-  void name(const void* params, const cpu::Chunk& chunk) { visit_chunk<Params, body>(params, chunk); }
+#define LANE_KERNEL(name, Params, body) LANE_KERNEL_IN_STAGES(name, Params, int, 1, (only_stage<Params, body>))
+
+// The same for a body that is called once for each of its stages, which share a `State`.
+#define LANE_KERNEL_IN_STAGES(name, Params, State, stages, body) \
+  void name(const void* params, const cpu::Chunk& chunk) { run_kernel<Params, State, stages, body>(params, chunk); }

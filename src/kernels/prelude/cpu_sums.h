@@ -6,7 +6,8 @@ KERNELS_BEGIN
 // Terms that every lane, vector after vector, adds to one row.
 struct RunningSum {
   real4 value;
-  std::uintptr_t target;
+  const float* row;  // Null while the slot is free.
+  int count;
 };
 
 struct Sums {
@@ -19,70 +20,132 @@ DEVICE real from_earlier_lane(real a) {
   return shuffled<[](int i) { return (i + LANES - distance) % LANES; }>(a, a);
 }
 
-// Leaves each run's total in its last lane. A bit of `joined` says that the lane `distance` back is in the same run.
-template <int distance>
-DEVICE real4 summed_runs(real4 in, unsigned joined) {
+DEVICE mask same_as_earlier_lane(i32 a) { return a == to_bits(from_earlier_lane<1>(from_bits(a))); }
+
+// Stretches of live lanes that add to the same place.
+struct Runs {
+  unsigned joined;  // The lanes that continue a run.
+  mask last;
+
+  ALWAYS_INLINE Runs(mask same, mask live)
+      : joined(lane_bits(same && live) & lane_bits(live) << 1),
+        last(from_lane_bits(lane_bits(live) & ~(joined >> 1))) {}
+};
+
+#define UNROLL_TERMS _Pragma("GCC unroll 12")
+
+// Leaves each run's totals in its last lane. A bit of `joined` says that the lane `distance` back is in the same run.
+template <int distance = 1, int size>
+DEVICE void sum_runs(real (&values)[size], unsigned joined) {
   if constexpr (distance < LANES) {
-    const mask m = from_lane_bits(joined);
-    const auto step = [&](real a)
-                          __attribute__((always_inline)) { return where(m, a + from_earlier_lane<distance>(a), a); };
-    return summed_runs<2 * distance>({step(in.x), step(in.y), step(in.z), step(in.w)}, joined & joined << distance);
+    if (distance > 2 && joined == 0) return;
+    UNROLL_TERMS
+    for (real& value : values) value = where(from_lane_bits(joined), value + from_earlier_lane<distance>(value), value);
+    sum_runs<2 * distance>(values, joined & joined << distance);
   }
-  return in;
 }
 
-DEVICE i32 packed(i32 value, mask chosen) {
-  int lanes[2 * LANES]{};
-  store_packed(lanes, value, chosen);
-  return to_bits(load_vector(lanes));
-}
+// What a `cpu::Term` holds of each lane's address.
+struct Targets {
+  i32 low, high;
 
-DEVICE real packed(real value, mask chosen) { return from_bits(packed(to_bits(value), chosen)); }
+  ALWAYS_INLINE Targets(Tables rows, int count)
+      : low(low_words(rows)), high(high_words(rows) | i32(count) << (cpu::Term::count_shift - 32)) {}
+  ALWAYS_INLINE mask repeats() const { return same_as_earlier_lane(low) && same_as_earlier_lane(high); }
+};
 
-// Logs the chosen lanes' values for the addresses base + row * bytes.
-DEVICE void log_terms(cpu::SumLog* log, std::uint64_t base, int bytes, i32 row, real4 value, mask chosen) {
-  using Addresses = std::uint64_t __attribute__((vector_size(sizeof(i32))));
+// Logs a term of `size` values for each chosen lane.
+template <int size>
+DEVICE void log_terms(cpu::SumLog* log, Targets targets, const real* values, mask chosen) {
+  real words[8]{};
+  UNROLL_TERMS
+  for (int index = 0; index < size; ++index) words[index] = packed(values[index], chosen);
+  words[6] = packed(from_bits(targets.low), chosen);
+  words[7] = packed(from_bits(targets.high), chosen);
   if (log->capacity - log->size < LANES) cpu::grow(*log);
-  const i64 size = log->size;
-  log->size = size + count_lanes(chosen);
-  log->counts |= 1U << (base & 3);
-  const real rows = from_bits(packed(row, chosen));
-  const auto addresses = [&](real widened) __attribute__((always_inline)) {
-    return real((Floats)((Addresses)widened.v * static_cast<unsigned>(bytes) + base));
+  const int terms = count_lanes(chosen);
+  cpu::Term* next = log->terms + log->size;
+  log->size += terms;
+  const auto store_half = [&]<int half>() ALWAYS_INLINE {
+    const auto both = [&](int index) ALWAYS_INLINE { return zipped<half>(words[index], words[index + 4]); };
+    store_dense(reinterpret_cast<float*>(next + half * LANES / 2), 4, {both(0), both(1), both(2), both(3)}, false);
   };
-  std::uint64_t* targets = log->targets + size;
-  float* values = log->values[size].values;
-  store_vector(targets, addresses(zipped<0>(rows, 0.0f)));
-  store_vector(targets + LANES / 2, addresses(zipped<1>(rows, 0.0f)));
-  store_dense(values, 4,
-              {packed(value.x, chosen), packed(value.y, chosen), packed(value.z, chosen), packed(value.w, chosen)},
-              false);
+  store_half.template operator()<0>();
+  if (terms > LANES / 2) store_half.template operator()<1>();
+}
+
+DEVICE void log_rows(cpu::SumLog* log, Targets targets, Runs runs, real4 value) {
+  real values[] = {value.x, value.y, value.z, value.w};
+  sum_runs(values, runs.joined);
+  log_terms<4>(log, targets, values, runs.last);
 }
 
 OUT_OF_LINE void log_running(cpu::SumLog* log, const RunningSum& running) {
-  if (running.target == 0) return;
-  log_terms(log, running.target, 0, 0, summed_runs<1>(running.value, ALL_LANES - 1), lane_numbers() == LANES - 1);
+  if (running.row != nullptr) log_rows(log, {one_table(running.row), running.count}, {true, true}, running.value);
+}
+
+DEVICE void add_to_running(Sums* sums, int slot, const float* row, int count, real4 value) {
+  RunningSum& running = sums->running[slot];
+  if (running.row == row) {
+    running.value = add4(running.value, value);
+  } else {
+    log_running(sums->log, running);
+    running = {value, row, count};
+  }
 }
 
 // Adds `count` values to the row at sum + offset + row * stride. `slot` tells a kernel's calls apart.
 DEVICE void scatter_add(Sums* sums, int slot, float* sum, i64 offset, int stride, int count, i32 row, real4 value,
                         mask live) {
-  const unsigned bits = lane_bits(live);
-  if (bits == 0) return;
-  const std::uintptr_t base = reinterpret_cast<std::uintptr_t>(sum + offset) + (count - 1);
-  if (is_one_row(row, live)) {
-    RunningSum& running = sums->running[slot];
-    const std::uintptr_t target = base + sizeof(float) * lane_of(row, 0) * stride;
-    if (running.target == target) {
-      running.value = add4(running.value, value);
-    } else {
-      log_running(sums->log, running);
-      running = {value, target};
+  if (all_lanes(live && same_as_first_lane(row))) {
+    add_to_running(sums, slot, sum + offset + static_cast<i64>(lane_of(row, 0)) * stride, count, value);
+  } else if (any_lane(live)) {
+    log_rows(sums->log, {rows_in(one_table(sum + offset), stride, row), count}, {same_as_earlier_lane(row), live},
+             value);
+  }
+}
+
+// Each pair of rows makes one term.
+template <int count>
+DEVICE void log_pairs(cpu::SumLog* log, Tables tables, const Block* block, const real* weight, real4 value, mask live) {
+  const real channels[] = {value.x, value.y, value.z};
+  real values[4 * count];
+  UNROLL_TERMS
+  for (int index = 0; index < 4 * count; ++index) values[index] = channels[index % count] * weight[index / count];
+  const Targets first(rows_in(tables, count, block->row[0]), 2 * count);
+  const Runs runs(first.repeats() && same_as_earlier_lane(block->row[2] - block->row[0]), live);
+  sum_runs(values, runs.joined);
+  log_terms<2 * count>(log, first, values, runs.last);
+  log_terms<2 * count>(log, {rows_in(tables, count, block->row[2]), 2 * count}, values + 2 * count, runs.last);
+}
+
+// `scatter_add` of `value` to each row of a block, times that row's weight. It takes all the slots.
+DEVICE void scatter_add_block(Sums* sums, Tables tables, int stride, int count, const Block* block, const real* weight,
+                              real4 value) {
+  const mask paired = is_two_pairs(block) && (stride == count && count < 4 && !starts_at_one_row(block));
+  const mask rest = is_used(block) && !paired;
+  if (any_lane(paired)) {
+    if (count == 1) log_pairs<1>(sums->log, tables, block, weight, value, paired);
+    if (count == 2) log_pairs<2>(sums->log, tables, block, weight, value, paired);
+    if (count == 3) log_pairs<3>(sums->log, tables, block, weight, value, paired);
+  }
+  if (!any_lane(rest)) return;
+  const float* shared[4];
+  if (share_a_block(tables, stride, block, rest, shared)) {
+    UNROLL
+    for (int index = 0; index < 4; ++index) {
+      add_to_running(sums, index, shared[index], count, zeroed_outside(rest, scale4(value, weight[index])));
     }
     return;
   }
-  const unsigned joined = lane_bits(row == to_bits(from_earlier_lane<1>(from_bits(row)))) & bits & bits << 1;
-  log_terms(sums->log, base, 4 * stride, row, summed_runs<1>(value, joined), from_lane_bits(bits & ~(joined >> 1)));
+  for (int index = 0; index < 4; ++index) {
+    const Targets targets(rows_in(tables, stride, block->row[index]), count);
+    log_rows(sums->log, targets, {targets.repeats(), rest && block->live[index]}, scale4(value, weight[index]));
+  }
+}
+
+DEVICE void finish_sums(const Sums* sums) {
+  for (const RunningSum& running : sums->running) log_running(sums->log, running);
 }
 
 KERNELS_END

@@ -176,8 +176,10 @@ DEVICE i32 operator|(i32 a, i32 b) { return i32(a.v | b.v); }
 DEVICE i32 operator^(i32 a, i32 b) { return i32(a.v ^ b.v); }
 DEVICE i32 operator<<(i32 a, int bits) { return i32((Unsigneds)a.v << bits); }
 DEVICE i32 operator>>(i32 a, int bits) { return i32(a.v >> bits); }
+DEVICE i32 operator>>(i32 a, i32 bits) { return i32(a.v >> bits.v); }
 DEVICE i32 wrapping_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) { return a * b + c * d + plus; }
 
+DEVICE i32 broadcast(int a) { return a; }
 DEVICE real to_real(i32 a) { return real(__builtin_convertvector(a.v, Floats)); }
 DEVICE i32 to_int(real a) { return i32(__builtin_convertvector(a.v, Ints)); }
 DEVICE i32 to_bits(real a) { return i32((Ints)a.v); }
@@ -230,18 +232,5 @@ DEVICE float lane_of(real a, int lane) { return a.v[lane]; }
 DEVICE i32 with_lane(i32 a, int lane, int value) { return where(lane_numbers() == lane, value, a); }
 #define FOR_EACH_LANE(lane, m) \
   for (int lane, rest_ = static_cast<int>(lane_bits(m)); rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
-
-// The smallest value in any lane.
-DEVICE int least_of_lanes(i32 a) {
-  const auto fold = [&]<int distance>() __attribute__((always_inline)) {
-    constexpr auto partner = [](int lane) { return (lane ^ distance) % LANES; };
-    if constexpr (distance < LANES) a = min(a, to_bits(shuffled<partner>(from_bits(a), from_bits(a))));
-  };
-  fold.template operator()<8>();
-  fold.template operator()<4>();
-  fold.template operator()<2>();
-  fold.template operator()<1>();
-  return a.v[0];
-}
 
 KERNELS_END

@@ -29,11 +29,7 @@
 // What VARIANT is made of: see device/kernel_variants.h.
 #define FIX(field, value) taken.field = value;
 #define ABSENT(index) ((void**)&taken)[index] = 0;
-#if defined(ANYRAST_HIP) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1102
 #define PRESENT(index) __builtin_assume(((void* const*)&taken)[index] != 0);
-#else
-#define PRESENT(index)
-#endif
 
 typedef long long i64;
 typedef unsigned long long u64;

@@ -29,7 +29,8 @@ typedef struct {
 #define all_lanes(m) (m)
 #define lane_of(a, lane) (a)
 #define with_lane(a, lane, value) (value)
-#define least_of_lanes(a) (a)
+#define broadcast(a) (a)
+#define expect(address)
 #define FOR_EACH_LANE(lane, m) if (m)
 
 DEVICE real to_real(i32 a) { return (real)a; }
@@ -37,7 +38,7 @@ DEVICE i32 to_int(real a) { return (i32)a; }
 DEVICE i32 wrapping_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) { return (i32)((u32)a * b + (u32)c * d + plus); }
 
 // Threads that all store the same value need no real atomic.
-DEVICE void atomic_mark(GLOBAL int* at) { *at = 1; }
+DEVICE void atomic_mark(GLOBAL unsigned char* at) { *at = 1; }
 
 // Tables start on 16 bytes and are entered a multiple of four floats into a row, so these loads are aligned.
 DEVICE real4 load_row(GLOBAL const float* from, int stride, int count, mask live) {
@@ -62,6 +63,36 @@ DEVICE real4 gather4(GLOBAL const float* table, int stride, int count, i32 row, 
   return load_row(table + (i64)row * stride, stride, count, live);
 }
 
+DEVICE real4 gather_evenly(GLOBAL const float* table, i64 rows, int stride, int count, i32 row, mask live) {
+  (void)rows;
+  return gather4(table, stride, count, row, live);
+}
+
+#include "kernels/prelude/block.h"
+
+typedef i64 Offsets;
+
+// `count` is taken as unsigned.
+DEVICE Offsets wide_product(i32 count, i64 size) { return (u32)count * size; }
+
+// The start stays apart from its buffer, as repeatable sums scale it.
+typedef struct {
+  GLOBAL const float* buffer;
+  i64 start;
+} Tables;
+
+DEVICE Tables tables_in(mask m, GLOBAL const float* chosen, GLOBAL const float* other, Offsets floats, int first) {
+  const Tables tables = {m ? chosen : other, floats + first};
+  return tables;
+}
+
+DEVICE void gather_block(Tables tables, int stride, int count, const Block* block, real4* value) {
+  UNROLL
+  for (int index = 0; index < 4; ++index) {
+    value[index] = gather4(tables.buffer + tables.start, stride, count, block->row[index], block->live[index]);
+  }
+}
+
 DEVICE real4 load4(GLOBAL const float* image, int stride, int count, Lanes lanes) {
   return load_row(image + lanes.start * stride, stride, count, lanes.live);
 }
@@ -83,6 +114,8 @@ DEVICE void store4(GLOBAL float* image, int stride, int count, Lanes lanes, real
 
 DEVICE i32 load_byte(GLOBAL const unsigned char* image, Lanes lanes) { return lanes.live ? image[lanes.start] : 0; }
 
+DEVICE i32 gather_byte(GLOBAL const unsigned char* table, i32 row, mask live) { return live ? table[row] : 0; }
+
 DEVICE void store_byte(GLOBAL unsigned char* image, Lanes lanes, i32 value) {
   if (lanes.live) image[lanes.start] = (unsigned char)value;
 }
@@ -96,6 +129,7 @@ DEVICE Lanes lanes_at(Grid grid, int image, int row, int column) {
 
 // The same elements of an array that has only one image.
 DEVICE Lanes in_first_image(Lanes lanes, Grid grid) {
+  (void)grid;
   lanes.start = lanes.element;
   return lanes;
 }
@@ -129,3 +163,12 @@ DEVICE Lanes first_lanes(Grid grid) {
     }                                                                                     \
     flush_sums(&sums);                                                                    \
   }
+
+// The same for a body that is called once for each of its stages, which share a `State`. Only a CPU gains by them.
+#define LANE_KERNEL_IN_STAGES(name, Params, State, stages, body)                      \
+  DEVICE void name##_stages(const Params* p, Lanes lanes, Sums* sums) {               \
+    State state;                                                                      \
+    UNROLL                                                                            \
+    for (int stage = 0; stage < stages; ++stage) body(p, lanes, stage, &state, sums); \
+  }                                                                                   \
+  LANE_KERNEL(name, Params, name##_stages)

@@ -87,3 +87,13 @@ DEVICE void scatter_add(Sums* sums, int slot, GLOBAL float* sum, i64 offset, int
     running->count = count;
   }
 }
+
+// `scatter_add` of `value` to each row of a block, times that row's weight. It takes all the slots.
+DEVICE void scatter_add_block(Sums* sums, Tables tables, int stride, int count, const Block* block, const real* weight,
+                              real4 value) {
+  UNROLL
+  for (int index = 0; index < 4; ++index) {
+    scatter_add(sums, index, (GLOBAL float*)tables.buffer, tables.start, stride, count, block->row[index],
+                scale4(value, weight[index]), block->live[index]);
+  }
+}

@@ -5,23 +5,33 @@
 
 KERNELS_BEGIN
 
-DEVICE void rasterize_backward_lanes(const RasterBackwardParams* p, Lanes lanes, Sums* sums) {
+// What the stages pass on.
+typedef struct {
+  real4 weights, slopes;  // The gradients of the barycentrics and depth, and of their derivatives.
+  Face face;
+} PixelGradient;
+
+DEVICE void load_gradient(const RasterBackwardParams* p, Lanes lanes, PixelGradient* at) {
   const i32 triangle = load_triangle(p->triangle, p->mesh, lanes);
   const Lanes covered = only(lanes, triangle >= 0);
+  at->face.live = false;
   if (!any_lane(covered.live)) return;
-
-  real4 weights = zero4(), slopes = zero4();
+  at->weights = at->slopes = zero4();
   if (p->grad_packed) {
     const real4 packed = load4(p->grad_packed, 4, 4, covered);
-    weights = make4(packed.x, packed.y, 0.0f, 0.0f);
+    at->weights = make4(packed.x, packed.y, 0.0f, 0.0f);
   }
-  if (p->grad_barycentrics) weights = load4(p->grad_barycentrics, 3, 3, covered);
-  if (p->grad_derivatives) slopes = load4(p->grad_derivatives, 4, 4, covered);
-  if (p->grad_depth) weights.w = load_real(p->grad_depth, covered);
-  Face face = fetch_face(p->tri, p->mesh, triangle, nonzero4(weights) || nonzero4(slopes));
-  if (!any_lane(face.live)) return;
+  if (p->grad_barycentrics) at->weights = load4(p->grad_barycentrics, 3, 3, covered);
+  if (p->grad_derivatives) at->slopes = load4(p->grad_derivatives, 4, 4, covered);
+  if (p->grad_depth) at->weights.w = load_real(p->grad_depth, covered);
+  at->face = fetch_face(p->tri, p->mesh, triangle, nonzero4(at->weights) || nonzero4(at->slopes));
+}
 
+DEVICE void pass_to_corners(const RasterBackwardParams* p, Lanes lanes, const PixelGradient* at, Sums* sums) {
+  Face face = at->face;
+  if (!any_lane(face.live)) return;
   const Viewport viewport = p->viewport;
+  const real4 weights = at->weights, slopes = at->slopes;
   const Areas areas = areas_at(pixel_centre(viewport, lanes), fetch_positions(p->pos, p->mesh, lanes.image, face));
   const real inverse_total = 1.0f / (areas.total.value + p->damping * sign_of(areas.total.value));
   const Linear grad_u = linear(weights.x - weights.z, slopes.x * viewport.x_per_column, slopes.y * viewport.y_per_row);
@@ -34,6 +44,13 @@ DEVICE void rasterize_backward_lanes(const RasterBackwardParams* p, Lanes lanes,
   add_to_corners(sums, p->grad_pos, image_offset(p->mesh, lanes.image, 4), 4, 4, face, grad);
 }
 
-LANE_KERNEL(rasterize_backward, RasterBackwardParams, rasterize_backward_lanes)
+enum { LOAD_GRADIENT, PASS_TO_CORNERS, GRADIENT_STAGES };
+
+DEVICE void gradient_stage(const RasterBackwardParams* p, Lanes lanes, int stage, PixelGradient* at, Sums* sums) {
+  if (stage == LOAD_GRADIENT) load_gradient(p, lanes, at);
+  if (stage == PASS_TO_CORNERS) pass_to_corners(p, lanes, at, sums);
+}
+
+LANE_KERNEL_IN_STAGES(rasterize_backward, RasterBackwardParams, PixelGradient, GRADIENT_STAGES, gradient_stage)
 
 KERNELS_END

@@ -107,6 +107,7 @@ typedef struct {
   u32 count[REGIONS];
 } Stage;
 
+// Lists the entry, or piece number `round` of it if it must be clipped, in each region that it may touch.
 DEVICE void stage_entry(const RasterParams* p, LOCAL Stage* stage, int image, int left, int top, int entry, int round) {
   Piece piece;
   if (entry < 0) {
@@ -143,6 +144,42 @@ DEVICE void stage_entry(const RasterParams* p, LOCAL Stage* stage, int image, in
   }
 }
 
+// One thread's pixels, ROW_STEP rows apart, and the nearest surface so far at each.
+typedef struct {
+  int column, row;
+  real floor[PIXELS_PER_THREAD], depth[PIXELS_PER_THREAD];
+  int rank[PIXELS_PER_THREAD];
+} Pixels;
+
+DEVICE Lanes pixel_lanes(const RasterParams* p, int image, const Pixels* pixels, int pixel) {
+  return lanes_at(p->grid, image, pixels->row + pixel * ROW_STEP, pixels->column);
+}
+
+// Starts from what was drawn directly.
+DEVICE void load_pixels(const RasterParams* p, int image, Pixels* pixels) {
+  UNROLL
+  for (int pixel = 0; pixel < PIXELS_PER_THREAD; ++pixel) {
+    const Lanes lanes = pixel_lanes(p, image, pixels, pixel);
+    const u64 key = p->bins.direct_area > 0 && lanes.live ? read_only((GLOBAL const u64*)p->scratch + lanes.start) : 0;
+    pixels->depth[pixel] = key != 0 ? from_bits(nearness((int)(key >> 32))) : REAL_INFINITY;
+    pixels->rank[pixel] = key != 0 ? (int)key : -1;
+    pixels->floor[pixel] = p->behind ? depth_floor(p->rules, load_real(p->behind, lanes)) : -REAL_INFINITY;
+  }
+}
+
+// `at_first` is the triangle's coverage at the first of the pixels.
+DEVICE void draw_on_pixels(const RasterParams* p, Staged triangle, Coverage at_first, Pixels* pixels) {
+  const real x = subpixel_centre(pixels->column, p->grid.width);
+  UNROLL
+  for (int pixel = 0; pixel < PIXELS_PER_THREAD; ++pixel) {
+    const real depth = depth_at(triangle.plane, x, subpixel_centre(pixels->row + pixel * ROW_STEP, p->grid.height));
+    const bool better = covers(moved_coverage(at_first, 0, pixel * ROW_STEP)) & (depth > pixels->floor[pixel]) &
+                        wins(depth, triangle.rank, pixels->depth[pixel], pixels->rank[pixel]);
+    pixels->depth[pixel] = better ? depth : pixels->depth[pixel];
+    pixels->rank[pixel] = better ? triangle.rank : pixels->rank[pixel];
+  }
+}
+
 ENTRY_POINT_WITH_GROUPS(draw_tiles, RasterParams, 4) {
   TAKE_PARAMS(RasterParams, p);
   LOCAL_VARIABLE Stage stage;
@@ -154,48 +191,31 @@ ENTRY_POINT_WITH_GROUPS(draw_tiles, RasterParams, 4) {
   const u32 region = thread_index() / REGION_THREADS, member = thread_index() % REGION_THREADS;
   const int tile_column = region % REGIONS_ACROSS * REGION_WIDTH + member % REGION_WIDTH;
   const int tile_row = region / REGIONS_ACROSS * REGION_HEIGHT + member / REGION_WIDTH;
-  const int column = left + tile_column, row = top + tile_row;
-
-  real best_depth[PIXELS_PER_THREAD], floor[PIXELS_PER_THREAD];
-  int best_rank[PIXELS_PER_THREAD];
-  UNROLL
-  for (int pixel = 0; pixel < PIXELS_PER_THREAD; ++pixel) {
-    const Lanes lanes = lanes_at(p->grid, image, row + pixel * ROW_STEP, column);
-    const u64 key = p->bins.direct_area > 0 && lanes.live ? read_only((GLOBAL const u64*)p->scratch + lanes.start) : 0;
-    best_depth[pixel] = key != 0 ? from_bits(nearness((int)(key >> 32))) : REAL_INFINITY;
-    best_rank[pixel] = key != 0 ? (int)key : -1;
-    floor[pixel] = p->behind ? depth_floor(p->rules, load_real(p->behind, lanes)) : -REAL_INFINITY;
-  }
+  Pixels pixels = {left + tile_column, top + tile_row};
+  load_pixels(p, image, &pixels);
 
   const int entries = in_batch ? tile_entry_count(p, image, left, top) : 0;
-  const int rounds = in_batch && read_only(piece_counter(p, image)) > (u32)p->bins.piece_capacity ? MOST_PIECES : 1;
-  const int steps = (entries + GROUP_SIZE - 1) / GROUP_SIZE * rounds;
+  // If some pieces found no room, each entry is staged once for every piece that it could have.
+  const bool by_piece = in_batch && read_only(piece_counter(p, image)) > (u32)p->bins.piece_capacity;
+  const int steps = (entries + GROUP_SIZE - 1) / GROUP_SIZE * (by_piece ? MOST_PIECES : 1);
   for (int step = 0; step < steps; ++step) {
     group_barrier();
     if (thread_index() < REGIONS) stage.count[thread_index()] = 0;
     group_barrier();
-    const int number = (rounds > 1 ? step / MOST_PIECES : step) * GROUP_SIZE + thread_index();
+    const int number = (by_piece ? step / MOST_PIECES : step) * GROUP_SIZE + thread_index();
     if (number < entries) {
-      stage_entry(p, &stage, image, left, top, tile_entry(p, image, left, top, number), step & (rounds - 1));
+      const int entry = tile_entry(p, image, left, top, number);
+      stage_entry(p, &stage, image, left, top, entry, by_piece ? step % MOST_PIECES : 0);
     }
     group_barrier();
-    const real x = subpixel_centre(column, p->grid.width);
     for (u32 index = 0, count = stage.count[region]; index < count; ++index) {
-      const Staged t = stage.triangle[stage.in_region[region][index]];
-      const Coverage first = moved_coverage(t.coverage, tile_column, tile_row);
-      UNROLL
-      for (int pixel = 0; pixel < PIXELS_PER_THREAD; ++pixel) {
-        const real depth = depth_at(t.plane, x, subpixel_centre(row + pixel * ROW_STEP, p->grid.height));
-        const bool better = covers(moved_coverage(first, 0, pixel * ROW_STEP)) & (depth > floor[pixel]) &
-                            wins(depth, t.rank, best_depth[pixel], best_rank[pixel]);
-        best_depth[pixel] = better ? depth : best_depth[pixel];
-        best_rank[pixel] = better ? t.rank : best_rank[pixel];
-      }
+      const Staged triangle = stage.triangle[stage.in_region[region][index]];
+      draw_on_pixels(p, triangle, moved_coverage(triangle.coverage, tile_column, tile_row), &pixels);
     }
   }
 
   UNROLL
   for (int pixel = 0; pixel < PIXELS_PER_THREAD; ++pixel) {
-    resolve(p, lanes_at(p->grid, image, row + pixel * ROW_STEP, column), best_rank[pixel], best_depth[pixel]);
+    resolve(p, pixel_lanes(p, image, &pixels, pixel), pixels.rank[pixel], pixels.depth[pixel]);
   }
 }

@@ -26,14 +26,14 @@ DEVICE real4 from_face(i32 face, real4 f) {
                 where4(face < 4, make4(f.x, s * f.z, s * f.y, 0.0f), make4(s * f.x, -f.y, s * f.z, 0.0f)));
 }
 
-DEVICE i32 texel_row(i32 face, i32 column, i32 row, int width, int height) {
+DEVICE i32 texel_row(i32 face, i32 column, i32 row, i32 width, i32 height) {
   return (face * height + row) * width + column;
 }
 
 // The texel on the adjoining face, for a tap that is one step past one edge.
-DEVICE i32 row_around_edge(i32 face, i32 column, i32 row, int side) {
+DEVICE i32 row_around_edge(i32 face, i32 column, i32 row, i32 side) {
   // In half texels from the cube's centre. Folding the tap over the edge takes one half off each of two axes.
-  const float half_width = (float)side;
+  const real half_width = to_real(side);
   const real4 folded =
       from_face(face, make4(clamped(to_real(2 * column + 1 - side), -half_width, half_width),
                             clamped(to_real(2 * row + 1 - side), -half_width, half_width), half_width - 1.0f, 0.0f));

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "kernels/texture/sampling.h"
+#include "kernels/texture/gradients.h"
 
 KERNELS_BEGIN
 
-DEVICE void flat_lanes(const TextureParams* p, Lanes lanes, Sums* sums) {
+DEVICE void flat_stage(const TextureParams* p, Lanes lanes, int stage, Sampling* s, Sums* sums) {
   (void)sums;
-  sample_lanes(p, lanes, false);
+  sample_stage(p, lanes, stage, s, false);
 }
 
-DEVICE void flat_backward_lanes(const TextureParams* p, Lanes lanes, Sums* sums) {
-  sample_backward_lanes(p, lanes, false, sums);
+DEVICE void flat_backward_stage(const TextureParams* p, Lanes lanes, int stage, Sampling* s, Sums* sums) {
+  sample_backward_stage(p, lanes, stage, s, false, sums);
 }
 
-LANE_KERNEL(sample_flat, TextureParams, flat_lanes)
-LANE_KERNEL(sample_flat_backward, TextureParams, flat_backward_lanes)
+LANE_KERNEL_IN_STAGES(sample_flat, TextureParams, Sampling, SAMPLING_STAGES, flat_stage)
+LANE_KERNEL_IN_STAGES(sample_flat_backward, TextureParams, Sampling, SAMPLING_BACKWARD_STAGES, flat_backward_stage)
 
 KERNELS_END

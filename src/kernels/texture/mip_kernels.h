@@ -48,7 +48,9 @@ DEVICE void build_mips_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
       const i32 corner = ((lanes.row << halvings) + down) * p->width + (lanes.column << halvings);
       real4 line = zero4();
       for (int across = 0; across < columns.taps; ++across) {
-        line = add_scaled4(line, gather4(fine + first, p->channels, count, corner + across, target.live),
+        line = add_scaled4(line,
+                           gather_evenly(fine + first, mip_texels(p->width, p->height, 0), p->channels, count,
+                                         corner + across, target.live),
                            mip_weight(columns, lanes.column, across));
       }
       mean = add_scaled4(mean, line, mip_weight(rows, lanes.row, down));
@@ -84,8 +86,9 @@ DEVICE void fold_mips_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
         const Parent row = mip_parent(rows, lanes.row, up, halvings);
         for (int left = 0; left <= (int)columns.uneven; ++left) {
           const Parent column = mip_parent(columns, lanes.column, left, halvings);
-          const real4 grad = gather4(coarse + lanes.image * plane_size(p, halvings), p->channels, count,
-                                     row.index * columns.side + column.index, lanes.live && row.live && column.live);
+          const real4 grad = gather_evenly(
+              coarse + lanes.image * plane_size(p, halvings), mip_texels(p->width, p->height, halvings), p->channels,
+              count, row.index * columns.side + column.index, lanes.live && row.live && column.live);
           total = add_scaled4(total, grad, row.weight * column.weight);
         }
       }

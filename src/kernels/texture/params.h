@@ -6,7 +6,7 @@ PARAMS_BEGIN
 
 enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP_NEAREST, FILTER_MIPMAP_LINEAR };
 enum { BOUNDARY_WRAP, BOUNDARY_CLAMP, BOUNDARY_ZERO, BOUNDARY_CUBE };
-enum { CUBE_FACES = 6, MOST_MIP_LEVELS = 20 };
+enum { CUBE_FACES = 6 };
 
 HOST_DEVICE int mip_side(int side, int level) { return side >> level > 1 ? side >> level : 1; }
 
@@ -41,7 +41,6 @@ typedef struct {
   int planes_per_image;  // Zero if all images share the texture.
   int filter, boundary;
   int last_level;
-
 } TextureParams;
 
 // Levels made straight from one finer level. Several share a launch only where every halving is exact.

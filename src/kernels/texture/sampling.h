@@ -1,4 +1,4 @@
-// A texture lookup and its gradients. `cube` is a constant in each entry point, so that 2D lookups pay nothing for it.
+// A texture lookup. `cube` is a constant in each entry point, so that 2D lookups pay nothing for it.
 #pragma once
 
 #include "kernels/texture/levels.h"
@@ -60,141 +60,89 @@ DEVICE Lookup load_lookup(const TextureParams* p, Lanes lanes, bool cube) {
   return at;
 }
 
-// One level of one image's texture. Lanes take their levels together, so that these are plain numbers.
+// What a lookup reads on one level.
 typedef struct {
-  int width, height;
-  i64 start;
-  GLOBAL const float* texels;
-} Level;
+  mask is_finest;  // Level 0, which is an array of its own.
+  Offsets start;
+  Taps taps;
+} Reading;
 
-DEVICE Level level_of(const TextureParams* p, int image, int index) {
-  Level level;
-  level.width = mip_side(p->width, index);
-  level.height = mip_side(p->height, index);
-  level.start = (p->planes * mip_texels_before(p->width, p->height, index) +
-                 mip_texels(p->width, p->height, index) * (image * p->planes_per_image)) *
-                p->channels;
-  level.texels = (index == 0 ? p->texels : p->mips) + level.start;
-  return level;
-}
+enum { FINER, COARSER, READINGS };
 
-DEVICE int first_level(const Lookup* at) { return least_of_lanes(where(at->live, at->finer, MOST_MIP_LEVELS + 1)); }
+// What the stages of a lookup pass on.
+typedef struct {
+  Lookup at;
+  Reading reading[READINGS];  // The coarser one is set only if a lane blends.
+} Sampling;
 
-DEVICE i32 coarsest_level(const Lookup* at) { return at->finer + where(at->coarser_share > 0.0f, 1, 0); }
-
-DEVICE mask reads_level(const Lookup* at, int index) {
-  return at->live && at->finer <= index && coarsest_level(at) >= index;
-}
-
-DEVICE bool has_levels_from(const Lookup* at, int index) { return any_lane(at->live && coarsest_level(at) >= index); }
+DEVICE mask blends_levels(const Lookup* at) { return at->coarser_share > 0.0f; }
 
 DEVICE int boundary_of(const TextureParams* p, bool cube) {
   return cube ? (int)BOUNDARY_CUBE : min(p->boundary, (int)BOUNDARY_ZERO);
 }
 
-DEVICE real4 sample_channels(const TextureParams* p, const Lookup* at, int image, int first, int count, bool cube) {
+DEVICE void find_readings(const TextureParams* p, int image, bool cube, Sampling* s) {
+  if (p->filter == FILTER_NEAREST) return;
+  i32 level = s->at.finer, texels_before = 0;
+  NO_UNROLL
+  for (int finer = 1; any_lane(level > finer); ++finer) {
+    texels_before = texels_before + where(level > finer, (int)mip_texels(p->width, p->height, finer), 0);
+  }
+  UNROLL
+  for (int index = 0; index < READINGS; ++index) {
+    const i32 width = max(broadcast(p->width) >> level, 1), height = max(broadcast(p->height) >> level, 1);
+    const i32 texels = wrapping_dot(width, height, 0, 0, 0);
+    Reading* reading = &s->reading[index];
+    reading->is_finest = level == 0;
+    reading->start = wide_product(texels_before, (i64)p->planes * p->channels);
+    if (p->planes_per_image != 0) {
+      reading->start = reading->start + wide_product(texels, (i64)image * p->planes_per_image * p->channels);
+    }
+    find_taps(s->at.spot, width, height, boundary_of(p, cube), s->at.live, &reading->taps);
+    const mask blends = blends_levels(&s->at);
+    if (!any_lane(blends)) break;
+    texels_before = texels_before + where(blends && level > 0, texels, 0);
+    level = level + where(blends, 1, 0);
+  }
+}
+
+DEVICE void read_texels(const TextureParams* p, const Reading* reading, int first, bool cube, real4* texel) {
+  read_taps(tables_in(reading->is_finest, p->texels, p->mips, reading->start, first), p->channels,
+            group_size(p->channels, first), &reading->taps, cube, texel);
+}
+
+DEVICE real4 sample_level(const TextureParams* p, const Reading* reading, int first, bool cube) {
+  real4 texel[4];
+  read_texels(p, reading, first, cube, texel);
+  return bilinear(&reading->taps, texel);
+}
+
+// Where an image's texture starts on level 0.
+DEVICE i64 texture_start(const TextureParams* p, int image) {
+  return mip_texels(p->width, p->height, 0) * (image * p->planes_per_image) * p->channels;
+}
+
+DEVICE real4 sample_channels(const TextureParams* p, const Sampling* s, int image, int first, bool cube) {
+  const Lookup* at = &s->at;
   if (p->filter == FILTER_NEAREST) {
     const Tap tap = nearest_tap(at->spot, p->width, p->height, boundary_of(p, cube), at->live);
-    return gather4(level_of(p, image, 0).texels + first, p->channels, count, tap.row, tap.live);
+    return gather4(p->texels + texture_start(p, image) + first, p->channels, group_size(p->channels, first), tap.row,
+                   tap.live);
   }
-  real4 value = zero4();
-  for (int index = first_level(at); has_levels_from(at, index); ++index) {
-    const mask live = reads_level(at, index);
-    if (!any_lane(live)) continue;
-    const Level level = level_of(p, image, index);
-    const Taps taps = bilinear_taps(at->spot, level.width, level.height, boundary_of(p, cube), live);
-    real4 texel[4];
-    read_taps(level.texels + first, p->channels, count, &taps, texel);
-    const real4 sample = bilinear(&taps, texel);
-    value = where4(live, where4(at->finer == index, sample, mixed(value, sample, at->coarser_share)), value);
-  }
-  return value;
+  const real4 finer = sample_level(p, &s->reading[FINER], first, cube);
+  if (!any_lane(blends_levels(at))) return finer;
+  const real4 coarser = sample_level(p, &s->reading[COARSER], first, cube);
+  return where4(blends_levels(at), mixed(finer, coarser, at->coarser_share), finer);
 }
 
-DEVICE void sample_lanes(const TextureParams* p, Lanes lanes, bool cube) {
-  const Lookup at = load_lookup(p, lanes, cube);
-  for (int first = 0; first < p->channels; first += 4) {
-    const int count = group_size(p->channels, first);
-    store4(p->value + first, p->channels, count, lanes, sample_channels(p, &at, lanes.image, first, count, cube));
-  }
-}
+enum { LOAD_LOOKUP, FIND_READINGS, USE_READINGS, SAMPLING_STAGES };
 
-typedef struct {
-  real u, v, level;
-} LookupGradient;
-
-DEVICE void level_backward(const TextureParams* p, const Lookup* at, Lanes lanes, int index, int first, real4 grad,
-                           bool cube, Sums* sums, LookupGradient* out) {
-  const mask live = reads_level(at, index) && nonzero4(grad), is_finer = at->finer == index;
-  if (!any_lane(live)) return;
-  const int count = group_size(p->channels, first);
-  const Level level = level_of(p, lanes.image, index);
-  const Taps taps = bilinear_taps(at->spot, level.width, level.height, boundary_of(p, cube), live);
-  const real4 shared = scale4(grad, where(is_finer, 1.0f - at->coarser_share, at->coarser_share));
-  if (p->grad_texels) {
-    real weight[4];
-    tap_weights(&taps, weight);
-    UNROLL
-    for (int tap = 0; tap < 4; ++tap) {
-      scatter_add(sums, tap, index == 0 ? p->grad_texels : p->grad_mips, level.start + first, p->channels, count,
-                  taps.tap[tap].row, scale4(shared, weight[tap]), taps.tap[tap].live);
-    }
-  }
-  if (!p->grad_uv) return;
-  real4 texel[4];
-  read_taps(level.texels + first, p->channels, count, &taps, texel);
-  out->u = out->u + where(live, dot4(shared, bilinear_per_u(&taps, texel)), 0.0f);
-  out->v = out->v + where(live, dot4(shared, bilinear_per_v(&taps, texel)), 0.0f);
-  const real along = dot4(grad, bilinear(&taps, texel));
-  out->level = out->level + where(live && at->coarser_share > 0.0f, where(is_finer, -along, along), 0.0f);
-}
-
-// `slopes` is the gradient of the lookup's derivatives on the face.
-DEVICE void store_cube_gradients(const TextureParams* p, const Lookup* at, Lanes lanes, LookupGradient grad,
-                                 real4 slopes) {
-  const real u = at->spot.u - 0.5f, v = at->spot.v - 0.5f, scale = at->half_inverse;
-  // The derivatives on the face also depend on where the direction meets it, and on its length.
-  const real dx_major = finite_or_zero(at->major_per_column), dy_major = finite_or_zero(at->major_per_row);
-  const real to_u = grad.u - 2.0f * scale * (slopes.x * dx_major + slopes.y * dy_major);
-  const real to_v = grad.v - 2.0f * scale * (slopes.z * dx_major + slopes.w * dy_major);
-  const real to_major = -2.0f * (to_u * u + to_v * v + where(nonzero4(slopes), dot4(slopes, at->derivatives), 0.0f));
-  const real4 direction = from_face(at->spot.face, scale4(make4(to_u, to_v, to_major, 0.0f), scale));
-  store4(p->grad_uv, 3, 3, lanes, where4(at->live, direction, zero4()));
-  if (!p->grad_derivatives) return;
-  const real4 dx = from_face(at->spot.face, make4(slopes.x, slopes.z, -2.0f * (slopes.x * u + slopes.z * v), 0.0f));
-  const real4 dy = from_face(at->spot.face, make4(slopes.y, slopes.w, -2.0f * (slopes.y * u + slopes.w * v), 0.0f));
-  const real live_scale = where(at->live, scale, 0.0f);
-  store4(p->grad_derivatives, 6, 4, lanes, scale4(make4(dx.x, dy.x, dx.y, dy.y), live_scale));
-  store4(p->grad_derivatives + 4, 6, 2, lanes, scale4(make4(dx.z, dy.z, 0.0f, 0.0f), live_scale));
-}
-
-DEVICE void sample_backward_lanes(const TextureParams* p, Lanes lanes, bool cube, Sums* sums) {
-  const Lookup at = load_lookup(p, lanes, cube);
-  LookupGradient total = {0.0f, 0.0f, 0.0f};
-  for (int first = 0; first < p->channels; first += 4) {
-    const int count = group_size(p->channels, first);
-    const real4 grad = load4(p->grad_value + first, p->channels, count, lanes);
-    if (p->filter != FILTER_NEAREST) {
-      for (int index = first_level(&at); has_levels_from(&at, index); ++index) {
-        level_backward(p, &at, lanes, index, first, grad, cube, sums, &total);
-      }
-    } else if (p->grad_texels) {
-      const Tap tap = nearest_tap(at.spot, p->width, p->height, boundary_of(p, cube), at.live && nonzero4(grad));
-      scatter_add(sums, 0, p->grad_texels, level_of(p, lanes.image, 0).start + first, p->channels, count, tap.row, grad,
-                  tap.live);
-    }
-  }
-  if (!p->grad_uv) return;
-  real4 slopes = zero4();
-  if (p->derivatives && any_lane(total.level != 0.0f)) {
-    slopes = in_texels(through_footprint(lookup_footprint(p, &at), total.level), p->width, p->height);
-  }
-  if (p->grad_bias) store_real(p->grad_bias, lanes, total.level);
-  if (cube) {
-    store_cube_gradients(p, &at, lanes, total, slopes);
-  } else {
-    store4(p->grad_uv, 2, 2, lanes, make4(total.u, total.v, 0.0f, 0.0f));
-    if (p->grad_derivatives) store4(p->grad_derivatives, 4, 4, lanes, slopes);
+DEVICE void sample_stage(const TextureParams* p, Lanes lanes, int stage, Sampling* s, bool cube) {
+  if (stage == LOAD_LOOKUP) s->at = load_lookup(p, lanes, cube);
+  if (stage == FIND_READINGS) find_readings(p, lanes.image, cube, s);
+  for (int first = 0; stage == USE_READINGS && first < p->channels; first += 4) {
+    store4(p->value + first, p->channels, group_size(p->channels, first), lanes,
+           sample_channels(p, s, lanes.image, first, cube));
   }
 }
 

@@ -23,11 +23,12 @@ DEVICE real wrapped(real coordinate, int boundary) {
 }
 
 // Under the zero and cube boundaries, taps may lie outside.
-DEVICE AxisTaps axis_taps(real coordinate, int side, int boundary) {
-  const float last = (float)(side - 1), reach = boundary == BOUNDARY_CLAMP ? 0.0f : 2.0f;
-  const real position = wrapped(coordinate, boundary) * (float)side - 0.5f;
+DEVICE AxisTaps axis_taps(real coordinate, i32 side, int boundary) {
+  const real last = to_real(side - 1);
+  const float reach = boundary == BOUNDARY_CLAMP ? 0.0f : 2.0f;
+  const real position = wrapped(coordinate, boundary) * to_real(side) - 0.5f;
   const real held = clamped(position, -reach, last + reach), whole = floor(held);
-  AxisTaps taps = {to_int(whole), to_int(whole) + 1, held - whole, (float)side};
+  AxisTaps taps = {to_int(whole), to_int(whole) + 1, held - whole, to_real(side)};
   if (boundary == BOUNDARY_WRAP) {
     taps.low = where(taps.low < 0, side - 1, taps.low);
     taps.high = where(taps.high >= side, 0, taps.high);
@@ -38,9 +39,9 @@ DEVICE AxisTaps axis_taps(real coordinate, int side, int boundary) {
   return taps;
 }
 
-DEVICE i32 nearest_texel(real coordinate, int side, int boundary) {
+DEVICE i32 nearest_texel(real coordinate, i32 side, int boundary) {
   const float reach = boundary == BOUNDARY_ZERO ? 1.0f : 0.0f;
-  return to_int(floor(clamped(wrapped(coordinate, boundary) * (float)side, -reach, (float)(side - 1) + reach)));
+  return to_int(floor(clamped(wrapped(coordinate, boundary) * to_real(side), -reach, to_real(side - 1) + reach)));
 }
 
 typedef struct {
@@ -49,7 +50,7 @@ typedef struct {
   mask missing;  // Past two edges of a cube's face, where there is no texel.
 } Tap;
 
-DEVICE Tap tap_at(i32 face, i32 column, i32 row, int width, int height, int boundary, mask live) {
+DEVICE Tap tap_at(i32 face, i32 column, i32 row, i32 width, i32 height, int boundary, mask live) {
   Tap tap = {texel_row(face, column, row, width, height), live, false};
   if (boundary == BOUNDARY_WRAP || boundary == BOUNDARY_CLAMP) return tap;
   const mask in_columns = is_index(column, width), in_rows = is_index(row, height);
@@ -63,57 +64,56 @@ DEVICE Tap tap_at(i32 face, i32 column, i32 row, int width, int height, int boun
   return tap;
 }
 
-DEVICE Tap nearest_tap(Spot spot, int width, int height, int boundary, mask live) {
+DEVICE Tap nearest_tap(Spot spot, i32 width, i32 height, int boundary, mask live) {
   return tap_at(spot.face, nearest_texel(spot.u, width, boundary), nearest_texel(spot.v, height, boundary), width,
                 height, boundary, live);
 }
 
 // Taps are numbered along u first.
 typedef struct {
-  AxisTaps u, v;
-  Tap tap[4];
+  real fraction_u, fraction_v;
+  real slope_u, slope_v;
+  Block block;
+  mask missing[4];
 } Taps;
 
-DEVICE Taps bilinear_taps(Spot spot, int width, int height, int boundary, mask live) {
-  Taps taps;
-  taps.u = axis_taps(spot.u, width, boundary);
-  taps.v = axis_taps(spot.v, height, boundary);
+DEVICE void find_taps(Spot spot, i32 width, i32 height, int boundary, mask live, Taps* taps) {
+  const AxisTaps u = axis_taps(spot.u, width, boundary), v = axis_taps(spot.v, height, boundary);
+  taps->fraction_u = u.fraction, taps->slope_u = u.slope;
+  taps->fraction_v = v.fraction, taps->slope_v = v.slope;
   UNROLL
   for (int index = 0; index < 4; ++index) {
-    taps.tap[index] = tap_at(spot.face, index & 1 ? taps.u.high : taps.u.low, index & 2 ? taps.v.high : taps.v.low,
-                             width, height, boundary, live);
+    const Tap tap =
+        tap_at(spot.face, index & 1 ? u.high : u.low, index & 2 ? v.high : v.low, width, height, boundary, live);
+    taps->block.row[index] = tap.row, taps->block.live[index] = tap.live, taps->missing[index] = tap.missing;
   }
-  return taps;
 }
 
 DEVICE bool has_missing_tap(const Taps* taps) {
-  return any_lane(taps->tap[0].missing || taps->tap[1].missing || taps->tap[2].missing || taps->tap[3].missing);
+  return any_lane(taps->missing[0] || taps->missing[1] || taps->missing[2] || taps->missing[3]);
 }
 
 // A missing tap is the mean of the other three.
 #define MISSING_TAP_SHARE (1.0f / 3)
 
-DEVICE void read_taps(GLOBAL const float* texels, int stride, int count, const Taps* taps, real4* texel) {
-  UNROLL
-  for (int index = 0; index < 4; ++index) {
-    texel[index] = gather4(texels, stride, count, taps->tap[index].row, taps->tap[index].live);
-  }
-  if (!has_missing_tap(taps)) return;
+DEVICE void read_taps(Tables texels, int stride, int count, const Taps* taps, bool cube, real4* texel) {
+  gather_block(texels, stride, count, &taps->block, texel);
+  if (!cube || !has_missing_tap(taps)) return;
   const real4 mean = scale4(add4(add4(texel[0], texel[1]), add4(texel[2], texel[3])), MISSING_TAP_SHARE);
   UNROLL
-  for (int index = 0; index < 4; ++index) texel[index] = where4(taps->tap[index].missing, mean, texel[index]);
+  for (int index = 0; index < 4; ++index) texel[index] = where4(taps->missing[index], mean, texel[index]);
 }
 
 // Each texel's share of the sample.
-DEVICE void tap_weights(const Taps* taps, real* weight) {
+DEVICE void tap_weights(const Taps* taps, bool cube, real* weight) {
   real spare = 0.0f;
   UNROLL
   for (int index = 0; index < 4; ++index) {
-    weight[index] = (index & 1 ? taps->u.fraction : 1.0f - taps->u.fraction) *
-                    (index & 2 ? taps->v.fraction : 1.0f - taps->v.fraction);
-    spare = where(taps->tap[index].missing, weight[index] * MISSING_TAP_SHARE, spare);
+    weight[index] = (index & 1 ? taps->fraction_u : 1.0f - taps->fraction_u) *
+                    (index & 2 ? taps->fraction_v : 1.0f - taps->fraction_v);
+    spare = where(taps->missing[index], weight[index] * MISSING_TAP_SHARE, spare);
   }
-  if (!has_missing_tap(taps)) return;
+  if (!cube || !has_missing_tap(taps)) return;
   UNROLL
   for (int index = 0; index < 4; ++index) weight[index] = weight[index] + spare;
 }
@@ -122,16 +122,21 @@ DEVICE void tap_weights(const Taps* taps, real* weight) {
 DEVICE real4 mixed(real4 a, real4 b, real share) { return add_scaled4(a, sub4(b, a), share); }
 
 DEVICE real4 bilinear(const Taps* taps, const real4* texel) {
-  return mixed(mixed(texel[0], texel[1], taps->u.fraction), mixed(texel[2], texel[3], taps->u.fraction),
-               taps->v.fraction);
+  return mixed(mixed(texel[0], texel[1], taps->fraction_u), mixed(texel[2], texel[3], taps->fraction_u),
+               taps->fraction_v);
 }
 
-DEVICE real4 bilinear_per_u(const Taps* taps, const real4* texel) {
-  return scale4(mixed(sub4(texel[1], texel[0]), sub4(texel[3], texel[2]), taps->v.fraction), taps->u.slope);
-}
+typedef struct {
+  real value, per_u, per_v;
+} Projection;
 
-DEVICE real4 bilinear_per_v(const Taps* taps, const real4* texel) {
-  return scale4(mixed(sub4(texel[2], texel[0]), sub4(texel[3], texel[1]), taps->u.fraction), taps->v.slope);
+// The dot product of `onto` with the sample, and its slopes. Texels are subtracted first, which keeps their precision.
+DEVICE Projection projected_bilinear(const Taps* taps, const real4* texel, real4 onto) {
+  const real low_step = dot4(onto, sub4(texel[1], texel[0])), high_step = dot4(onto, sub4(texel[3], texel[2]));
+  const real twist = high_step - low_step, rise = mad(twist, taps->fraction_u, dot4(onto, sub4(texel[2], texel[0])));
+  const Projection result = {mad(rise, taps->fraction_v, mad(low_step, taps->fraction_u, dot4(onto, texel[0]))),
+                             mad(twist, taps->fraction_v, low_step) * taps->slope_u, rise * taps->slope_v};
+  return result;
 }
 
 KERNELS_END

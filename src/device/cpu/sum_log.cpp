@@ -1,0 +1,123 @@
+#include "device/cpu/sum_log.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "core/host_memory.h"
+
+namespace anyrast::cpu {
+namespace {
+
+constexpr std::uint64_t one_float = std::uint64_t{1} << Term::count_shift, stripe_bytes = 1024;
+// How far adding looks ahead in a log, which has that much room beyond its capacity.
+constexpr int sums_ahead = 8, terms_ahead = 24;
+
+std::size_t bytes_for(std::int64_t capacity) { return (capacity + terms_ahead) * sizeof(Term); }
+
+std::uint64_t address_of(const Term& term) { return term.target % one_float; }
+unsigned count_of(const Term& term) { return term.target / one_float; }
+float* sum_of(const Term& term) {
+  return reinterpret_cast<float*>(address_of(term));  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <int count>
+[[gnu::always_inline]] inline void add_floats(float* sum, const float* values) {
+  using Floats [[gnu::vector_size(count * sizeof(float))]] = float;
+  Floats total, term;
+  std::memcpy(&total, sum, sizeof total);
+  std::memcpy(&term, values, sizeof term);
+  total += term;
+  std::memcpy(sum, &total, sizeof total);
+}
+
+// No wider than the term, as that would race with the thread that adds the next stripe.
+[[gnu::always_inline]] inline void add_term(const Term& term) {
+  float* sum = sum_of(term);
+  const unsigned count = count_of(term);
+  if (count == 6) {
+    add_floats<4>(sum, term.values);
+    add_floats<2>(sum + 4, term.values + 4);
+  } else if (count == 4) {
+    add_floats<4>(sum, term.values);
+  } else {
+    if (count > 1) add_floats<2>(sum, term.values);
+    if (count > 4) add_floats<2>(sum + 2, term.values + 2);
+    if (count != 2) sum[count - 1] += term.values[count - 1];
+  }
+}
+
+// Consecutive terms often overlap, or lie a power of two apart, and either makes a load wait for the store before it.
+// So several stretches of the log take turns.
+template <class Visit>
+[[gnu::always_inline]] inline void in_adding_order(const SumLog& log, const Visit& visit) {
+  constexpr int stretches = 7;
+  const std::int64_t length = log.size / stretches;
+  const Term *next = log.terms, *end = next + log.size;
+  for (const Term* first_end = next + length; next < first_end; ++next) {
+#pragma GCC unroll 7
+    for (int stretch = 0; stretch < stretches; ++stretch) visit(next[stretch * length]);
+  }
+  for (next += (stretches - 1) * length; next < end; ++next) visit(*next);
+}
+
+// Calls `visit(stripe, part)` for the term, or for both its parts if it lies across two stripes.
+template <class Visit>
+void for_each_part(const Term& term, int stripes, const Visit& visit) {
+  const std::uint64_t address = address_of(term), stripe = address / stripe_bytes;
+  const std::uint64_t room = (stripe_bytes - address % stripe_bytes) / sizeof(float), count = count_of(term);
+  if (count <= room) return visit(stripe & (stripes - 1), term);
+  Term part = term;
+  part.target = address + room * one_float;
+  visit(stripe & (stripes - 1), part);
+  std::copy(term.values + room, term.values + count, part.values);
+  part.target = address + room * sizeof(float) + (count - room) * one_float;
+  visit((stripe + 1) & (stripes - 1), part);
+}
+
+void release(const SumLog& log) {
+  if (log.terms != nullptr) return_host_memory(log.terms, bytes_for(log.capacity));
+}
+
+}  // namespace
+
+void grow(SumLog& log) {
+  const std::int64_t capacity = std::max<std::int64_t>(2 * log.capacity, 8192);
+  auto* terms = static_cast<Term*>(take_host_memory(bytes_for(capacity)));
+  std::copy_n(log.terms, log.size, terms);
+  release(log);
+  log = {terms, log.size, capacity};
+}
+
+StripedLog::~StripedLog() {
+  release(*this);
+  release(sorted_);
+}
+
+void StripedLog::split(int stripes) {
+  stripes_ = stripes;
+  if (stripes == 1) return;
+  std::int64_t next[most_stripes + 1]{};
+  for (std::int64_t index = 0; index < size; ++index) {
+    for_each_part(terms[index], stripes, [&](std::uint64_t stripe, const Term&) { ++next[stripe + 1]; });
+  }
+  std::partial_sum(std::begin(next), std::end(next), next);
+  std::ranges::copy(next, stripe_start_);
+  while (sorted_.capacity < next[most_stripes]) grow(sorted_);
+  in_adding_order(*this, [&](const Term& term) {
+    for_each_part(term, stripes, [&](std::uint64_t stripe, const Term& part) { sorted_.terms[next[stripe]++] = part; });
+  });
+}
+
+void StripedLog::add(int stripe) const {
+  const auto add_one = [](const Term& term) __attribute__((always_inline)) {
+    // The log may be in another core's cache, and the sums in none.
+    __builtin_prefetch(&term + terms_ahead);
+    __builtin_prefetch(sum_of((&term)[sums_ahead]), 1);
+    add_term(term);
+  };
+  if (stripes_ == 1) return in_adding_order(*this, add_one);
+  std::for_each(sorted_.terms + stripe_start_[stripe], sorted_.terms + stripe_start_[stripe + 1], add_one);
+}
+
+}  // namespace anyrast::cpu
