@@ -12,6 +12,8 @@ test-slow: $(slow_checks)
 test-slow-python: build $(VENV)/test.stamp
 	.ci/install-packages mesa-opencl-icd oclgrind
 	.ci/install-hiprtc
+	test -e .tools/nvrtc-11 || $(pip) --target .tools/nvrtc-11 nvidia-cuda-nvrtc-cu11
+	test -e .tools/pocl || micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/pocl" --channel conda-forge pocl-cpu=7
 	$(in_place) "$(bin)/python" $(pytest) -m slow --ignore tests/install
 
 wheel: $(VENV)/build.stamp
@@ -52,7 +54,7 @@ test-oldest: $(VENV)/build.stamp
 	test -e "$(oldest)/bin/python" || micromamba create --quiet --yes --prefix "$(oldest)" --channel conda-forge \
 	  python=3.10 pip numpy=1.24 'pytorch=2.1.*=cpu*'
 	"$(oldest)/bin/python" -m pip install --quiet . pillow==10.0.0 rich==13.0.0 trimesh==4.4.0 typer==0.16.0 \
-	  'numpy==1.24.*' hypothesis pytest pytest-xdist wgpu
+	  xatlas==0.0.9 'numpy==1.24.*' hypothesis pytest pytest-xdist wgpu
 	ANYRAST_TEST_BACKENDS=cpu "$(oldest)/bin/python" $(pytest) -o pythonpath=tests --ignore tests/backends
 
 clang := clang++-$(CLANG_VERSION)

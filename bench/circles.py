@@ -12,7 +12,6 @@ import numpy as np
 import anyrast
 from anyrast import circles
 
-BACKENDS = ("cpu", "cuda", "hip", "opencl", "opengl")
 CIRCLES, POPULATION = 100, 64
 
 Clock = Callable[[], float]
@@ -77,7 +76,7 @@ def time_fits(path: str, counts: list[int], modes: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backends", nargs="+", default=BACKENDS, choices=BACKENDS)
+    parser.add_argument("--backends", nargs="+", default=circles.BACKENDS, choices=circles.BACKENDS)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; says nothing about a GPU")
     parser.add_argument("--fit", metavar="IMAGE")
     parser.add_argument("--counts", nargs="+", type=int, default=[100, 500])

@@ -44,6 +44,7 @@ def main() -> None:
         schedule.step()
 
     found = pose.detach()
+    # Two rotation matrices an angle apart differ by sqrt(8) * sin(angle / 2).
     chord = (rotation_matrix(found[:3]) - rotation_matrix(true_pose[:3])).norm().item()
     print(f"Rotation error: {math.degrees(2 * math.asin(chord / 8**0.5)):.3f} degrees")
     print(f"Position error: {(found[3:] - true_pose[3:]).norm():.4f}")

@@ -82,7 +82,7 @@ def report(shape: Shape, options: argparse.Namespace) -> None:
         print(f"Overlap {name}: {(found * target).sum() / torch.maximum(found, target).sum():.3f}")
         meshes.append(mesh.Mesh(vertices.cpu().numpy(), shape.faces.cpu().numpy().astype(np.int32)))
     view = camera.View("", (2 * options.size,) * 2, camera.orbit(30, 20, 3.2), camera.perspective(40))
-    save_row(options.output, [torch.from_numpy(Renderer(m).color(view)) for m in (*meshes, star())])
+    save_row(options.output, [torch.from_numpy(Renderer(model).color(view)) for model in (*meshes, star())])
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ VIEWS_PER_STEP = 4
 
 def true_texture(height: int, device: str) -> torch.Tensor:
     """Dots on a rainbow, [height, 2 * height, 3]."""
-    v, u = torch.meshgrid(*(torch.arange(n, device=device) / n for n in (height, 2 * height)), indexing="ij")
+    v, u = torch.meshgrid(*(torch.arange(side, device=device) / side for side in (height, 2 * height)), indexing="ij")
     rainbow = 0.55 + 0.4 * torch.cos(2 * torch.pi * (u[..., None] + torch.arange(3, device=device) / 3))
     dots = torch.hypot(12 * u % 1 - 0.5, 6 * v % 1 - 0.5) < 0.3
     return torch.where(dots[..., None], v[..., None], rainbow)
@@ -20,7 +20,8 @@ def true_texture(height: int, device: str) -> torch.Tensor:
 def main() -> None:
     options = parse_options(__doc__, steps=500, size=256, output="texture.png")
     sphere = mesh.sphere()
-    vertices, faces, uv = (torch.tensor(a, device=options.device) for a in (sphere.vertices, sphere.faces, sphere.uv))
+    arrays = sphere.vertices, sphere.faces, sphere.uv
+    vertices, faces, uv = (torch.tensor(array, device=options.device) for array in arrays)
     truth = true_texture(options.size // 2, options.device)
     texture = torch.full_like(truth, 0.5, requires_grad=True)
 
@@ -32,7 +33,7 @@ def main() -> None:
         fragments = anyrast.rasterize(pos, faces, (options.size, options.size), derivatives=True)
         # The derivatives choose the mip level, so that a pixel's gradient reaches every texel that it covers.
         coordinates, derivatives = anyrast.interpolate(uv, fragments, faces, derivatives=True)
-        image, target = (anyrast.texture(t, coordinates, derivatives) for t in (texture, truth))
+        image, target = (anyrast.texture(texels, coordinates, derivatives) for texels in (texture, truth))
         optimizer.zero_grad()
         ((image - target) * fragments.mask[..., None]).square().sum().backward()
         optimizer.step()

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 #include <span>
+#include <stdexcept>
 
 int main() try {
   using anyrast::Array;
@@ -19,7 +20,6 @@ int main() try {
   const Array smooth = anyrast::antialias(sharp, pos, tri, fragments).color;
 
   std::ofstream file("triangle.ppm", std::ios::binary);
-  file.exceptions(std::ios::failbit | std::ios::badbit);
   file << "P6 " << side << ' ' << side << " 255\n";
   double covered = 0;
   for (const float value : std::span(smooth.as<float>(), smooth.shape.elements())) {
@@ -27,6 +27,7 @@ int main() try {
     covered += value;
   }
   file.close();
+  if (!file) throw std::runtime_error("cannot write triangle.ppm");
   std::cout << "Wrote triangle.ppm, " << std::lround(100 * covered / (side * side)) << "% covered, on "
             << anyrast::describe() << '\n';
 } catch (const std::exception& error) {

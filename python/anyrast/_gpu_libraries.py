@@ -50,7 +50,7 @@ def _folders(wheels: list[Path], toolkit_variables: Iterable[str], *usual_toolki
 
 def _files(library: str, folders: Iterable[Path]) -> list[Path]:
     pattern = _PATTERNS[sys.platform][library]
-    found = (path for folder in folders for path in sorted(folder.glob(pattern)))
+    found = (path for folder in folders if os.access(folder, os.R_OK) for path in sorted(folder.glob(pattern)))
     return [path for path in found if "builtins" not in path.name and ".alt." not in path.name]
 
 

@@ -1,14 +1,15 @@
 """What the NumPy and PyTorch layers need to know about an operation, and about a package's conventions."""
 
 from collections.abc import Callable
-from typing import Any
 
 from anyrast import _core
+from anyrast._arrays import Array
 
-Array = Any
-"""A NumPy array or a PyTorch tensor."""
 Layout = tuple[tuple[int, ...], str]
 """An array's shape and the name of its type."""
+
+EVERY_GRADIENT = -1
+"""`needs` with all its bits set."""
 
 OPERATIONS: dict[str, "Operation"] = {}
 DIALECTS: dict[str, "Dialect"] = {}

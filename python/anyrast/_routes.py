@@ -1,15 +1,15 @@
 """Sending a call to the engine by way of NumPy or of PyTorch, whichever its arrays belong to."""
 
+import contextlib
 import functools
-import sys
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
 from anyrast import _core
-from anyrast._operation import OWN, Array, Operation
-
-INT32_RANGE = (-(2**31), 2**31 - 1)
+from anyrast._arrays import Array, has_tensor
+from anyrast._operation import OWN, Operation
+from anyrast._options import INT32_MAX, INT32_MIN, backend_name
 
 
 def check_kind(label: str, wanted: str, found: object, is_float: bool, is_integer: bool) -> None:
@@ -27,15 +27,19 @@ def as_numpy(value: Array, label: str) -> np.ndarray:
 
 def adopt_numpy(value: Array, wanted: str, label: str, on_host: bool = True) -> np.ndarray:
     array = as_numpy(value, label)
-    if array.dtype != wanted and array.size > 0:
-        # Lists such as [[0, 0, 0, 1]] are floats to their writer; an array of integers is probably a mix-up.
-        is_integer = array.dtype.kind in "iu"
-        is_float = array.dtype.kind == "f" or (is_integer and not isinstance(value, np.ndarray))
-        check_kind(label, wanted, array.dtype, is_float, is_integer)
-        if wanted == "int32" and array.itemsize >= 4:
-            # An index too large for int32 must not wrap round to a valid one.
-            array = array.clip(max(INT32_RANGE[0], np.iinfo(array.dtype).min), INT32_RANGE[1])
-    return np.require(array, wanted, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    if array.dtype == wanted:
+        return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+    if array.size == 0:
+        return np.empty(array.shape, wanted)
+    # Lists such as [[0, 0, 0, 1]] are floats to their writer; an array of integers is probably a mix-up.
+    is_integer = array.dtype.kind in "iu"
+    is_float = array.dtype.kind == "f" or (is_integer and not isinstance(value, np.ndarray))
+    check_kind(label, wanted, array.dtype, is_float, is_integer)
+    if wanted == "int32" and not np.can_cast(array.dtype, wanted):
+        # An index too large for int32 must not wrap round to a valid one.
+        lowest = 0 if array.dtype.kind == "u" else INT32_MIN
+        return array.clip(lowest, INT32_MAX, out=np.empty(array.shape, wanted), casting="unsafe")
+    return array.astype(wanted, order="C")
 
 
 @functools.cache
@@ -45,12 +49,23 @@ def _numpy_route(backend: str) -> _core.Route:
 
 def numpy_route(backend: str | None = None) -> _core.Route:
     """The first argument of an engine function that is given NumPy arrays."""
-    return _numpy_route(backend or "auto")
+    return _numpy_route(backend_name(backend))
 
 
-def has_tensor(arrays: Sequence[Array]) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and any(isinstance(array, torch.Tensor) for array in arrays)
+def is_large(array: Array) -> bool:
+    """Whether a call is worth rehearsing before memory is taken for this array."""
+    return math.prod(getattr(array, "shape", ())) >= _core.LARGE_ARRAY
+
+
+def rehearse(operation: Operation, arrays: tuple[Array, ...], *options: float) -> None:
+    """Raises what the call would for its shapes and limits. The engine does so itself before its own copies."""
+    if has_tensor(arrays):
+        from anyrast._torch.routes import is_compiling
+
+        if is_compiling():
+            return
+    with contextlib.suppress(_core.Rehearsed):
+        operation.forward(_numpy_route("cpu").for_rehearsal(), *arrays, *options)
 
 
 def run(operation: Operation, backend: str | None, arrays: tuple[Array, ...], *options: float) -> tuple[Array, ...]:
@@ -58,5 +73,5 @@ def run(operation: Operation, backend: str | None, arrays: tuple[Array, ...], *o
     if has_tensor(arrays):
         from anyrast._torch import run_tensors
 
-        return run_tensors(operation, OWN, backend or "auto", arrays, options)
+        return run_tensors(operation, OWN, backend_name(backend), arrays, options)
     return operation.forward(numpy_route(backend), *arrays, *options)

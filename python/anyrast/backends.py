@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anyrast import _core
+from anyrast._options import backend_name
 
-__all__ = ["Device", "cache_folder", "describe", "devices", "drives"]
+__all__ = ["NAMES", "Device", "cache_folder", "describe", "devices", "drives"]
+
+NAMES = ("cpu", "cuda", "hip", "opencl")
 
 
 class Device(NamedTuple):
@@ -27,7 +30,7 @@ def devices(backend: str | None = None) -> list[Device]:
     """The devices of `backend`, or of all back ends. This starts the drivers and checks every card."""
     return [
         Device(name, index if index >= 0 else None, title, problem or None)
-        for name, index, title, problem in _core.list_devices(backend or "auto")
+        for name, index, title, problem in _core.list_devices(backend_name(backend))
     ]
 
 
@@ -36,7 +39,7 @@ def describe(backend: str | None = None) -> str:
 
     Raises BackendError if that back end is unusable.
     """
-    return _core.describe_backend(backend or "auto", "cpu", 0)
+    return _core.describe_backend(backend_name(backend), "cpu", 0)
 
 
 def drives(requested: str, place: str, index: int) -> bool:

@@ -8,9 +8,9 @@
 #include "bake/color_volume.h"
 #include "bake/diffusion.h"
 #include "bake/gather.h"
-#include "bake/host_checks.h"
 #include "bake/nearest_site.h"
 #include "device/cpu/thread_pool.h"
+#include "host/checks.h"
 
 namespace anyrast {
 namespace baking {

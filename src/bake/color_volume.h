@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "bake/vectors.h"
+#include "host/vectors.h"
 
 namespace anyrast::baking {
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "anyrast/rasterize.h"
-#include "bake/parallel.h"
+#include "host/parallel.h"
 
 namespace anyrast::baking {
 namespace {

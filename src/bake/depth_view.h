@@ -6,7 +6,7 @@
 
 #include "anyrast/bake.h"
 #include "bake/surface.h"
-#include "bake/vectors.h"
+#include "host/vectors.h"
 
 namespace anyrast::baking {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "bake/buckets.h"
+#include "host/buckets.h"
 
 namespace anyrast::baking {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "bake/vectors.h"
+#include "host/vectors.h"
 
 namespace anyrast::baking {
 

@@ -3,8 +3,8 @@
 #include "anyrast/bake.h"
 #include "bake/color_volume.h"
 #include "bake/diffusion.h"
-#include "bake/host_checks.h"
 #include "bake/surface.h"
+#include "host/checks.h"
 
 namespace anyrast {
 namespace baking {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bake/depth_view.h"
-#include "bake/parallel.h"
 #include "bake/picture.h"
+#include "host/parallel.h"
 
 namespace anyrast::baking {
 namespace {

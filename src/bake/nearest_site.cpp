@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "anyrast/bake.h"
-#include "bake/parallel.h"
+#include "host/parallel.h"
 
 namespace anyrast::baking {
 namespace {

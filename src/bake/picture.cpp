@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "bake/nearest_site.h"
-#include "bake/parallel.h"
+#include "host/parallel.h"
 
 namespace anyrast::baking {
 namespace {
@@ -102,8 +102,9 @@ int Picture::mark_intruding_background(std::vector<std::uint8_t>& outlines) cons
         const auto intrusion = follow_background(column, row, -column_step, -row_step);
         depths.push_back(intrusion ? intrusion->blurred : 0);
         if (!intrusion) return;
-        for (int i = 0; i <= intrusion->plain; ++i)
+        for (int i = 0; i <= intrusion->plain; ++i) {
           outlines[view_.pixel(column - i * column_step, row - i * row_step)] = 1;
+        }
       });
     }
   }

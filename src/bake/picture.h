@@ -7,7 +7,7 @@
 
 #include "anyrast/array.h"
 #include "bake/depth_view.h"
-#include "bake/vectors.h"
+#include "host/vectors.h"
 
 namespace anyrast::baking {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "anyrast/array.h"
-#include "bake/vectors.h"
+#include "host/vectors.h"
 
 namespace anyrast::baking {
 

@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "anyrast/blocks.h"
 #include "anyrast/limits.h"
 #include "blocks/point_table.h"
 #include "core/message.h"
-#include "device/cpu/thread_pool.h"
+#include "host/checks.h"
+#include "host/parallel.h"
 
 namespace anyrast::blocks {
 namespace {
@@ -17,18 +19,18 @@ using Exposure = std::uint64_t;
 
 Cell octant_corner(int octant) { return {octant & 1, octant >> 1 & 1, octant >> 2}; }
 
-const int* host_ints(const Array& array, const char* name, const Shape& shape) {
-  if (!array) return nullptr;
-  if (array.type != Type::int32 || !array.place.is_host()) refuse(operation, name, " must be int32, on the host");
-  if (array.shape != shape) refuse(operation, name, " must have shape ", shape, ", not ", array.shape);
-  return array.as<int>();
+std::int64_t block_count(const Array& positions) {
+  HostChecks(operation).array("positions", positions, Type::int32, {any, 3});
+  const std::int64_t count = positions.shape[0];
+  if (count > limits::blocks) refuse(operation, count, " blocks is over the limit of ", limits::blocks);
+  return count;
 }
 
-std::int64_t block_count(const Blocks& blocks) {
-  const Shape& shape = blocks.positions.shape;
-  if (shape.rank() != 2 || shape[1] != 3) refuse(operation, "positions must have shape [N, 3], not ", shape);
-  if (shape[0] > limits::blocks) refuse(operation, shape[0], " blocks is over the limit of ", limits::blocks);
-  return shape[0];
+/// Null for an array that is left out.
+const int* per_block(const char* name, const Array& array, std::int64_t count) {
+  if (!array) return nullptr;
+  HostChecks(operation).array(name, array, Type::int32, {count});
+  return array.as<int>();
 }
 
 std::string text_of(const Cell& cell) { return message("(", cell[0], ", ", cell[1], ", ", cell[2], ")"); }
@@ -45,11 +47,11 @@ class World {
  public:
   explicit World(const Blocks& blocks)
       : size_(checked_size(blocks.grid_size)),
-        count_(block_count(blocks)),
-        positions_(host_ints(blocks.positions, "positions", {count_, 3})),
-        shapes_(host_ints(blocks.shapes, "shapes", {count_})),
-        movable_(host_ints(blocks.movable, "movable", {count_})),
-        solid_sides_(host_ints(blocks.solid_sides, "solid_sides", {count_})),
+        count_(block_count(blocks.positions)),
+        positions_(blocks.positions.as<int>()),
+        shapes_(per_block("shapes", blocks.shapes, count_)),
+        movable_(per_block("movable", blocks.movable, count_)),
+        solid_sides_(per_block("solid_sides", blocks.solid_sides, count_)),
         by_position_(size_, count_) {
     for (int block = 0; block < count_; ++block) add(block);
   }
@@ -63,6 +65,7 @@ class World {
   }
 
   [[nodiscard]] Exposure exposure(int block) const {
+    // The octants on the low side of x, y and z. A shift by `step` moves an octant along that axis.
     constexpr int low_halves[] = {0x55, 0x33, 0x0f};
     const int own = shape(block);
     Exposure exposed = 0;
@@ -202,9 +205,7 @@ class MeshWriter {
 Mesh build_mesh(const Blocks& blocks) {
   const World world(blocks);
   std::vector<Exposure> exposures(world.count());
-  cpu::parallel_ranges(world.count(), 4096, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t block = begin; block < end; ++block) exposures[block] = world.exposure(static_cast<int>(block));
-  });
+  for_each_index(world.count(), [&](int block) { exposures[block] = world.exposure(block); });
   std::int64_t faces = 0;
   for (const Exposure exposed : exposures) faces += std::popcount(exposed);
   if (2 * faces > anyrast::limits::triangles) {

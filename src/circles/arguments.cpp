@@ -5,15 +5,14 @@
 #include <string>
 
 #include "core/message.h"
+#include "host/checks.h"
 
 namespace anyrast::circles {
 namespace {
 
 void check_picture(const Array& picture, const char* name) {
+  HostChecks("circles").array(name, picture, Type::uint8, {any, any, 4});
   const Shape& shape = picture.shape;
-  if (picture.type != Type::uint8 || shape.rank() != 3 || shape[2] != 4 || !picture.place.is_host()) {
-    refuse("circles", name, " must be uint8 [H, W, 4] on the host, not ", picture.type, " ", shape);
-  }
   if (std::min(shape[0], shape[1]) < 1 || std::max(shape[0], shape[1]) > max_side) {
     refuse("circles", name, " is ", shape[1], "x", shape[0], ", but each side must be 1 to ", max_side, " pixels");
   }

@@ -30,7 +30,8 @@ std::vector<PixelTile> in_tiles(const Array& picture) {
 bool is_bare(const kernels::CircleParams& job, int tile_column, int tile_row) {
   const int* in_column = job.drawings + COLUMN_LIST(job.count, tile_column);
   const int* in_row = job.drawings + ROW_LIST(job.count, job.grid.width, tile_row);
-  return std::equal(in_column, in_column + LIST_WORDS(job.count), in_row, [](int a, int b) { return (a & b) == 0; });
+  const auto disjoint = [](int column_bits, int row_bits) { return (column_bits & row_bits) == 0; };
+  return std::equal(in_column, in_column + LIST_WORDS(job.count), in_row, disjoint);
 }
 
 class CpuPainter final : public Renderer::Painter {

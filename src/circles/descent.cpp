@@ -81,8 +81,9 @@ double Descent::differentiate(bool measure_worth) {
   background_downhill_ = {};
   for (const TileSlope& tile : tile_slopes_) {
     error += tile.error;
-    for (int channel = 0; channel < 3; ++channel)
+    for (int channel = 0; channel < 3; ++channel) {
       background_downhill_.color[channel] += tile.background_downhill[channel];
+    }
   }
   return error;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "circles/arguments.h"
 #include "circles/search.h"
@@ -9,9 +10,14 @@ namespace anyrast::circles {
 namespace {
 
 constexpr double joint_rounds = 1000, rounds_per_staged_circle = 4;
-constexpr double max_effort = 1000;
+/// The part of a joint fit's progress that comes before the polishing.
+constexpr double searching_share = 0.97;
 constexpr int polishing_slices = 30, steps_per_slice = 10;
 constexpr float polishing_rate = 0.3f;
+
+/// The sizes, in pixels, to which pictures are reduced.
+constexpr int coarse_pixels_per_circle = 160, fine_pixels_per_circle = 640;
+constexpr int small_picture = 128 * 128, medium_picture = 256 * 256, large_picture = 512 * 512;
 
 float heat(int round, int rounds) { return 1 - static_cast<float>(round) / static_cast<float>(rounds); }
 
@@ -27,34 +33,10 @@ class Fitting {
 
   /// Searches at a resolution that just resolves the circles, then polishes at a finer one.
   [[nodiscard]] Fit jointly() const {
-    const int count = options_->count;
-    const Level coarse = level(std::max(160 * count, 128 * 128));
-    const int rounds = scaled(joint_rounds);
-    constexpr double searching_share = 0.97;
-    const int first_round = static_cast<int>(options_->start.progress * rounds);
-
-    Search search(coarse, options_->seed);
-    search.restart(start_scene(coarse));
-    double progress = searching_share * first_round / rounds;
-    bool going = true;
-    while (going && search.size() < count) {
-      search.grow(count);
-      going = report(to_fit(search.best(), coarse, progress));
-    }
-    for (int round = first_round; going && round < rounds; ++round) {
-      search.shake(count, heat(round, rounds));
-      progress = searching_share * (round + 1) / rounds;
-      going = report(to_fit(search.best(), coarse, progress));
-    }
-
-    const Level fine = level(std::max(640 * count, 512 * 512));
-    Descent descent(fine, to_scene(to_fit(search.best(), coarse, progress), fine));
-    const int slices = scaled(polishing_slices);
-    for (int slice = 0; going && slice < slices; ++slice) {
-      descent.run(steps_per_slice, polishing_rate * heat(slice, slices), polishing_rate * heat(slice + 1, slices));
-      progress = std::lerp(searching_share, 1.0, (slice + 1.0) / slices);
-      going = slice + 1 == slices || report(to_fit(descent.scene(), fine, progress));
-    }
+    const auto [found, going] = search_coarsely();
+    const Level fine = level(std::max(fine_pixels_per_circle * options_->count, large_picture));
+    Descent descent(fine, to_scene(found, fine));
+    const double progress = going ? polish(descent, fine) : found.progress;
     // A resumed fit never gets worse, and a plain picture needs no circles.
     Descent start(fine, start_scene(fine));
     return to_fit((start.measure() <= descent.measure() ? start : descent).scene(), fine, progress);
@@ -62,7 +44,7 @@ class Fitting {
 
   /// Fits `batch_size` circles at a time and freezes them, until the count is reached or they stop helping.
   [[nodiscard]] Fit in_stages(int batch_size) const {
-    Level staged = level(std::clamp(640 * options_->count, 256 * 256, 512 * 512));
+    Level staged = level(std::clamp(fine_pixels_per_circle * options_->count, medium_picture, large_picture));
     const Scene frozen = start_scene(staged);
     staged.freeze(frozen.discs, frozen.background);
     Fit result = options_->start.params.empty() ? to_fit(frozen, staged, 0) : options_->start;
@@ -99,6 +81,36 @@ class Fitting {
   }
 
  private:
+  /// The best fit, and whether the observer wants more.
+  [[nodiscard]] std::pair<Fit, bool> search_coarsely() const {
+    const int count = options_->count, rounds = scaled(joint_rounds);
+    const Level coarse = level(std::max(coarse_pixels_per_circle * count, small_picture));
+    Search search(coarse, options_->seed);
+    search.restart(start_scene(coarse));
+    int round = static_cast<int>(std::lround(std::min(options_->start.progress / searching_share, 1.0) * rounds));
+    const auto best = [&] { return to_fit(search.best(), coarse, searching_share * round / rounds); };
+    bool going = true;
+    while (going && search.size() < count) {
+      search.grow(count);
+      going = report(best());
+    }
+    while (going && round < rounds) {
+      search.shake(count, heat(round++, rounds));
+      going = report(best());
+    }
+    return {best(), going};
+  }
+
+  /// Returns the progress at which it ended.
+  double polish(Descent& descent, const Level& fine) const {
+    const int slices = scaled(polishing_slices);
+    for (int done = 1;; ++done) {
+      descent.run(steps_per_slice, polishing_rate * heat(done - 1, slices), polishing_rate * heat(done, slices));
+      const double progress = std::lerp(searching_share, 1.0, static_cast<double>(done) / slices);
+      if (done == slices || !report(to_fit(descent.scene(), fine, progress))) return progress;
+    }
+  }
+
   [[nodiscard]] Level level(int pixels) const {
     return {*reference_, options_->canvas, reduction_to(*reference_, pixels)};
   }

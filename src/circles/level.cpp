@@ -7,12 +7,11 @@
 
 #include "circles/arguments.h"
 #include "circles/cpu_kernels.h"
+#include "core/divide_up.h"
 #include "device/cpu/thread_pool.h"
 
 namespace anyrast::circles {
 namespace {
-
-int divide_up(int length, int step) { return (length + step - 1) / step; }
 
 /// The premultiplied mean of the picture's pixels under pixel (x, y) of the grid.
 std::array<float, 4> box_mean(const Array& picture, int factor, int x, int y) {
@@ -72,10 +71,10 @@ Grid::Grid(int full_width, int full_height, int reduction)
     : factor(reduction),
       width(static_cast<float>(full_width) / static_cast<float>(factor)),
       height(static_cast<float>(full_height) / static_cast<float>(factor)),
-      columns(divide_up(full_width, factor)),
-      rows(divide_up(full_height, factor)),
-      tiles_across(divide_up(columns, tile_side)),
-      tiles_down(divide_up(rows, tile_side)) {}
+      columns(divide_up<int>(full_width, factor)),
+      rows(divide_up<int>(full_height, factor)),
+      tiles_across(divide_up<int>(columns, tile_side)),
+      tiles_down(divide_up<int>(rows, tile_side)) {}
 
 int Grid::workers() const {
   constexpr int tiles_per_worker = 48;
@@ -85,19 +84,15 @@ int Grid::workers() const {
 void Bins::assign(const Grid& grid, std::span<const Disc> discs) {
   grid_ = &grid;
   discs_ = discs.data();
-  starts_.assign(grid.tiles() + 1, 0);
-  for (const Disc& disc : discs) for_tiles(grid, disc, [&](int tile) { ++starts_[tile]; });
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  order_.resize(starts_.back());
-  // Filling each list from its end leaves `starts_` at the beginnings.
-  for (int disc = static_cast<int>(discs.size()) - 1; disc >= 0; --disc) {
-    for_tiles(grid, discs[disc], [&](int tile) { order_[--starts_[tile]] = disc; });
-  }
+  by_tile_.assign(grid.tiles(), [&](const auto& add) {
+    for (int disc = 0; disc < std::ssize(discs); ++disc)
+      for_tiles(grid, discs[disc], [&](int tile) { add(tile, disc); });
+  });
 }
 
 TileStack Bins::stack(int tile) const {
-  return {discs_, order_.data() + starts_[tile], starts_[tile + 1] - starts_[tile], grid_->tile_left(tile),
-          grid_->tile_top(tile)};
+  const std::span<const int> order = by_tile_[tile];
+  return {discs_, order.data(), static_cast<int>(order.size()), grid_->tile_left(tile), grid_->tile_top(tile)};
 }
 
 Level::Level(const Array& reference, const Array& start, int factor)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "anyrast/array.h"
+#include "host/buckets.h"
 #include "kernels/circles/cpu_tile.h"
 
 namespace anyrast::circles {
@@ -37,14 +38,14 @@ class Bins {
   void assign(const Grid& grid, std::span<const Disc> discs);
   [[nodiscard]] TileStack stack(int tile) const;
   /// The tile's place among all pairs of tile and disc.
-  [[nodiscard]] int first_pair(int tile) const { return starts_[tile]; }
+  [[nodiscard]] std::size_t first_pair(int tile) const { return by_tile_.start(tile); }
   /// The disc of each pair.
-  [[nodiscard]] const std::vector<int>& pairs() const { return order_; }
+  [[nodiscard]] std::span<const int> pairs() const { return by_tile_.items(); }
 
  private:
   const Grid* grid_ = nullptr;
   const Disc* discs_ = nullptr;
-  std::vector<int> starts_, order_;
+  Buckets<int> by_tile_;
 };
 
 /// One resolution of the problem: the picture to match, and what lies under the discs being fitted.

@@ -18,9 +18,8 @@ constexpr float least_opacity = 0.6f;
 
 enum Scalar : std::uint8_t { area, under_squared, residual_on_under, visible_error };
 
-template <class Vector>
-float dot(Vector first, Vector second) {
-  const Vector products = first * second;
+float dot(Float4 first, Float4 second) {
+  const Float4 products = first * second;
   return (products[0] + products[1]) + (products[2] + products[3]);
 }
 
@@ -38,8 +37,10 @@ void Survey::take(const Scene& scene, int depth) {
     }
   });
   float error = 0;
-  for (int y = 0; y < grid.rows; ++y)
-    error_above_[y] = error += prefix_[row_start(y) + grid.columns].scalars[visible_error];
+  for (int y = 0; y < grid.rows; ++y) {
+    error += prefix_[row_start(y) + grid.columns].scalars[visible_error];
+    error_above_[y] = error;
+  }
 }
 
 void Survey::take_tile(const Scene& scene, int depth, int tile) {

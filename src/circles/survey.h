@@ -4,6 +4,7 @@
 
 #include "circles/descent.h"
 #include "circles/random.h"
+#include "host/vectors.h"
 
 namespace anyrast::circles {
 
@@ -29,7 +30,7 @@ class Survey {
   [[nodiscard]] Proposal search(float typical_radius, Random random) const;
 
  private:
-  using Rgba = float __attribute__((vector_size(16)));
+  using Rgba = Float4;
 
   /// Sums of T^2 U, of T e for the residual e, and of (T^2, T^2 |U|^2, T e.U, T^2 |e|^2).
   struct Moments {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "anyrast/hunyuan.h"
-#include "bake/host_checks.h"
+#include "host/checks.h"
 
 namespace anyrast::hunyuan {
 namespace {
@@ -15,7 +15,7 @@ using Cell = std::array<std::int64_t, 3>;
 using Views = std::array<LayeredView, 3>;
 
 constexpr std::int64_t no_point = -1;
-constexpr int slots = 9;
+constexpr int slots = neighbours_per_point;
 constexpr float padding_feature = 0.5F;
 
 struct ViewAxes {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "anyrast/hunyuan.h"
-#include "bake/buckets.h"
-#include "bake/host_checks.h"
-#include "bake/vectors.h"
+#include "host/buckets.h"
+#include "host/checks.h"
+#include "host/vectors.h"
 
 namespace anyrast::hunyuan {
 namespace {

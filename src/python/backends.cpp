@@ -28,12 +28,6 @@ nb::object lenient_text(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 nb::list list_devices(std::string_view backend) {
   nb::list rows;
   for (const Device& device : without_gil([&] { return devices(parse_backend(backend)); })) {

@@ -15,4 +15,10 @@ struct Binding {
   static inline constinit const Binding* first = nullptr;
 };
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 }  // namespace anyrast::python

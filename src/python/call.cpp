@@ -5,11 +5,16 @@
 #include <nanobind/stl/string_view.h>
 
 #include "anyrast/backends.h"
+#include "core/message.h"
+#include "python/numpy_arrays.h"
 
 namespace anyrast::python {
 namespace {
 
 using namespace nb::literals;
+
+// From this many elements, a rehearsal takes no time beside the copy that it may save.
+constexpr std::int64_t large_array = 1 << 22;
 
 // Interned once: a lookup by C string would cost as much as the attribute.
 struct Names {
@@ -25,29 +30,24 @@ const Names& names() {
 
 std::size_t type_index(Type type) { return static_cast<std::size_t>(type) - static_cast<std::size_t>(Type::float32); }
 
-void* data_of(nb::handle tensor) { return PyLong_AsVoidPtr(tensor.attr(names().data_ptr)().ptr()); }
+void* data_of_tensor(nb::handle tensor) { return PyLong_AsVoidPtr(tensor.attr(names().data_ptr)().ptr()); }
 
-Array tensor_array(nb::handle tensor, Type type, Place place) {
-  Array array{data_of(tensor), type, {}, place, nullptr};
-  for (const nb::handle side : nb::borrow<nb::tuple>(tensor.attr(names().shape)))
-    array.shape.append(nb::cast<std::int64_t>(side));
-  return array;
+void* data_of_numpy(nb::handle array) {
+  return const_cast<void*>(nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(array, false).data());
 }
 
-Array numpy_array(nb::handle value, Type type) {
-  const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(value, false);
-  Array array{const_cast<void*>(view.data()), type, {}, {}, nullptr};
-  for (std::size_t axis = 0; axis < view.ndim(); ++axis)
-    array.shape.append(static_cast<std::int64_t>(view.shape(axis)));
-  return array;
+Route for_rehearsal(Route route) {
+  route.backend = Backend::cpu;
+  route.place = {};
+  route.rehearsal = true;
+  return route;
 }
 
 nb::object to_numpy(const Array& array) {
   const nb::dlpack::dtype types[] = {nb::dtype<float>(), nb::dtype<std::int32_t>(), nb::dtype<std::uint8_t>()};
   std::size_t shape[Shape::max_rank];
   std::copy(array.shape.begin(), array.shape.end(), shape);
-  using Owner = std::shared_ptr<void>;
-  const nb::capsule owner(new Owner(array.owner), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const nb::capsule owner = owner_of(array.owner);
   return nb::ndarray<nb::numpy>(array.data, array.shape.rank(), shape, owner, nullptr, types[type_index(array.type)])
       .cast();
 }
@@ -81,7 +81,10 @@ void bind_routes(nb::module_& module) {
       .def_rw("types", &Route::types)
       .def_rw("allocators", &Route::allocators)
       .def_rw("stream", &Route::stream)
-      .def_rw("repeatable", &Route::repeatable);
+      .def_rw("repeatable", &Route::repeatable)
+      .def("for_rehearsal", for_rehearsal);
+  const nb::exception<Rehearsed> rehearsed(module, "Rehearsed");
+  module.attr("LARGE_ARRAY") = large_array;
   module.def("backend_name", [](std::string_view name) { return to_string(resolve_backend(parse_backend(name))); });
 }
 
@@ -91,31 +94,64 @@ const Binding binding(bind_routes);
 
 Array Call::array(nb::handle value, Type type, const char* name, bool on_host) {
   if (value.is_none()) return {};
-  const auto is_tensor = [&] {
-    return !route_.tensor_type.is_none() &&
-           PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(route_.tensor_type.ptr()));
-  };
-  if (!on_host && is_tensor() && value.attr(names().dtype).is(route_.types[type_index(type)]) &&
-      route_.device.equal(value.attr(names().device)) && nb::cast<bool>(value.attr(names().is_contiguous)())) {
-    Array array = tensor_array(value, type, route_.place);
-    const std::uintptr_t alignment = route_.place.is_host() ? 4 : 16;
-    if (array.data != nullptr && reinterpret_cast<std::uintptr_t>(array.data) % alignment == 0) return array;
+  const Place place = on_host ? Place{} : route_.place;
+  if (const std::optional<Shape> shape = shape_of(value, name)) {
+    if (route_.rehearsal) return {nullptr, type, *shape, place, nullptr};
+    void* data = place == route_.place ? data_in_place(value, type) : nullptr;
+    if (data != nullptr) return {data, type, *shape, place, nullptr};
+    if (repeat_ && shape->elements() >= large_array) rehearse();
   }
   value = adopted_.emplace_back(route_.adopt(value, to_string(type), std::string(operation_) + ": " + name, on_host));
-  return is_tensor() ? tensor_array(value, type, on_host ? Place{} : route_.place) : numpy_array(value, type);
+  void* data = is_tensor(value) ? data_of_tensor(value) : data_of_numpy(value);
+  return {data, type, shape_of(value, name).value_or(Shape{}), place, nullptr};
+}
+
+std::optional<Shape> Call::shape_of(nb::handle value, const char* name) const {
+  const nb::object sides = nb::getattr(value, names().shape, nb::none());
+  if (!nb::isinstance<nb::tuple>(sides)) return std::nullopt;
+  if (nb::len(sides) > Shape::max_rank) refuse(operation_, name, " cannot have ", nb::len(sides), " axes");
+  Shape shape;
+  for (const nb::handle side : nb::borrow<nb::tuple>(sides)) {
+    std::int64_t length = 0;
+    if (!nb::try_cast(side, length, false)) return std::nullopt;
+    shape.append(length);
+  }
+  return shape;
+}
+
+bool Call::is_tensor(nb::handle value) const {
+  return !route_.tensor_type.is_none() &&
+         PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(route_.tensor_type.ptr()));
+}
+
+void* Call::data_in_place(nb::handle value, Type type) const {
+  const bool usable = is_tensor(value) && value.attr(names().dtype).is(route_.types[type_index(type)]) &&
+                      route_.device.equal(value.attr(names().device)) &&
+                      nb::cast<bool>(value.attr(names().is_contiguous)());
+  void* data = usable ? data_of_tensor(value) : nullptr;
+  const std::uintptr_t alignment = route_.place.is_host() ? 4 : 16;
+  return reinterpret_cast<std::uintptr_t>(data) % alignment == 0 ? data : nullptr;
+}
+
+void Call::rehearse() {
+  try {
+    repeat_(for_rehearsal(route_));
+  } catch (const Rehearsed&) {
+    repeat_ = nullptr;
+  }
 }
 
 Array Call::allocate(Type type, const Shape& shape) {
   const auto sides = nb::steal<nb::tuple>(PyTuple_New(shape.rank()));
   for (int axis = 0; axis < shape.rank(); ++axis) PyTuple_SetItem(sides.ptr(), axis, PyLong_FromLongLong(shape[axis]));
   nb::object tensor = route_.allocators[type_index(type)](sides);
-  void* data = data_of(tensor);
+  void* data = data_of_tensor(tensor);
   const auto release = [](void* held) { nb::handle(static_cast<PyObject*>(held)).dec_ref(); };
   return {data, type, shape, route_.place, std::shared_ptr<void>(tensor.release().ptr(), release)};
 }
 
 Context Call::current_context() {
-  Context context{route_.backend};
+  Context context{.backend = route_.backend, .rehearsal = route_.rehearsal};
   if (route_.repeatable) context.repeatable = nb::cast<bool>(route_.repeatable());
   if (!route_.place.is_host()) {
     context.stream = PyLong_AsVoidPtr(route_.stream().ptr());

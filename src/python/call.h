@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "anyrast/context.h"
@@ -26,12 +28,20 @@ struct Route {
   nb::tuple allocators;  ///< On a GPU, shape -> tensor for each of those.
   nb::object stream;     ///< () -> the current stream's handle.
   nb::object repeatable;
+
+  /// Arrays cross as shapes alone, and a call that is not refused throws `Rehearsed`.
+  bool rehearsal = false;
 };
 
 /// Carries the arrays of one call across. None stands for an array that is left out.
 class Call final : Allocator {
  public:
-  Call(const Route& route, const char* operation) : route_(route), operation_(operation) {}
+  /// `repeat` makes the same call on another route. Given that, the call is rehearsed before a large argument is
+  /// copied.
+  Call(const Route& route, const char* operation, std::function<void(const Route&)> repeat = {})
+      : route_(route), operation_(operation), repeat_(std::move(repeat)) {}
+
+  [[nodiscard]] const Convention& convention() const { return route_.convention; }
 
   Array floats(nb::handle value, const char* name) { return array(value, Type::float32, name, false); }
   Array ints(nb::handle value, const char* name) { return array(value, Type::int32, name, false); }
@@ -42,6 +52,10 @@ class Call final : Allocator {
   template <class Work>
   auto run(const Work& work) {
     const Context context = current_context();
+    if (route_.rehearsal) {
+      work(context);
+      throw Rehearsed();  // Work that only checks does not.
+    }
     std::optional<nb::gil_scoped_release> released;
     if (route_.place.is_host()) released.emplace();
     return work(context);
@@ -55,11 +69,18 @@ class Call final : Allocator {
 
  private:
   Array array(nb::handle value, Type type, const char* name, bool on_host);
+  /// A list has none until it is adopted.
+  [[nodiscard]] std::optional<Shape> shape_of(nb::handle value, const char* name) const;
+  [[nodiscard]] bool is_tensor(nb::handle value) const;
+  /// Null unless `value` is a tensor that the engine can read as it is.
+  [[nodiscard]] void* data_in_place(nb::handle value, Type type) const;
+  void rehearse();
   Array allocate(Type type, const Shape& shape) override;
   Context current_context();
 
   const Route& route_;
   const char* operation_;
+  std::function<void(const Route&)> repeat_;
   std::vector<nb::object> adopted_;
 };
 
@@ -67,6 +88,20 @@ class Call final : Allocator {
 template <class Result, class... Arguments>
 void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
   module.def(name, function, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
+}
+
+/// As above, for a function that honours `Context::rehearsal`. Python passes a route in place of the call.
+template <class Result, class... Arguments>
+void define(nb::module_& module, const char* name, const char* operation, Result (*function)(Call&, Arguments...)) {
+  const auto on_route = [=](const Route& route, Arguments... arguments) {
+    const auto repeat = [&](const Route& other) {
+      Call call(other, operation);
+      function(call, arguments...);
+    };
+    Call call(route, operation, std::cref(repeat));
+    return function(call, arguments...);
+  };
+  module.def(name, on_route, nb::arg(), (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
 }
 
 }  // namespace anyrast::python

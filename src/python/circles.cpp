@@ -14,7 +14,7 @@
 #include "circles/drawing.h"
 #include "core/message.h"
 #include "device/program_text.h"
-#include "python/binding.h"
+#include "python/numpy_arrays.h"
 
 namespace anyrast::python {
 namespace {
@@ -29,27 +29,6 @@ Array view(const Picture& picture) {
 }
 
 std::span<const double> values(const auto& array) { return {array.data(), array.size()}; }
-
-/// Keeps `object` alive for as long as the capsule.
-template <class Object>
-nb::capsule owner_of(Object object) {
-  return {new Object(std::move(object)), [](void* held) noexcept { delete static_cast<Object*>(held); }};
-}
-
-template <class T>
-nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> vector) {
-  // NumPy takes a null pointer to mean that it should allocate.
-  vector.reserve(1);
-  T* data = vector.data();
-  const std::size_t size = vector.size();
-  return {data, {size}, owner_of(std::move(vector))};
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 nb::tuple to_tuple(const circles::Fit& fit) {
   return nb::make_tuple(to_numpy(fit.params), fit.background, fit.progress);
@@ -84,6 +63,8 @@ void bind_renderer(nb::module_& module) {
         return to_numpy(std::move(costs));
       });
 
+  module.attr("CIRCLE_VALUES") = circles::circle_values;
+  module.attr("CIRCLES_MAX_EFFORT") = circles::max_effort;
   module.attr("CIRCLES_MAX_COUNT") = circles::max_circles;
   module.attr("CIRCLES_MAX_SIDE") = circles::max_side;
   module.def("circle_bounds", [](int width, int height) {

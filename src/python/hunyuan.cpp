@@ -1,23 +1,12 @@
 #include "anyrast/hunyuan.h"
 
-#include <nanobind/ndarray.h>
-
-#include <initializer_list>
 #include <utility>
-#include <vector>
 
 #include "python/call.h"
+#include "python/numpy_arrays.h"
 
 namespace anyrast::python {
 namespace {
-
-/// A NumPy array that takes over `values`.
-template <class T>
-nb::object to_numpy(std::vector<T>& values, std::initializer_list<std::size_t> shape) {
-  auto* held = new std::vector<T>(std::move(values));
-  const nb::capsule owner(held, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
-  return nb::ndarray<nb::numpy, T>(held->data(), shape, owner).cast();
-}
 
 nb::tuple build_hierarchy(const Route& route, const nb::list& positions, const nb::list& normals, const nb::list& feats,
                           int levels, int resolution) {
@@ -34,15 +23,15 @@ nb::tuple build_hierarchy(const Route& route, const nb::list& positions, const n
   nb::list odd;
   for (hunyuan::HierarchyLevel& level : result.levels) {
     const std::size_t points = level.even_corners.size();
-    neighbours.append(to_numpy(level.neighbours, {points, 9}));
-    if (&level != &result.levels.back()) parents.append(to_numpy(level.parents, {points}));
-    even.append(to_numpy(level.even_corners, {points}));
-    odd.append(to_numpy(level.odd_corners, {points}));
+    neighbours.append(to_numpy(std::move(level.neighbours), {points, hunyuan::neighbours_per_point}));
+    if (&level != &result.levels.back()) parents.append(to_numpy(std::move(level.parents)));
+    even.append(to_numpy(std::move(level.even_corners)));
+    odd.append(to_numpy(std::move(level.odd_corners)));
   }
   const std::size_t points = result.real.size();
   const auto channels = static_cast<std::size_t>(views[0].features ? views[0].features.shape[3] : 0);
-  return nb::make_tuple(to_numpy(result.positions, {points, 3}), to_numpy(result.real, {points}),
-                        to_numpy(result.features, {points, channels}), neighbours, parents, even, odd);
+  return nb::make_tuple(to_numpy(std::move(result.positions), {points, 3}), to_numpy(std::move(result.real)),
+                        to_numpy(std::move(result.features), {points, channels}), neighbours, parents, even, odd);
 }
 
 /// Runs `hunyuan::color_vertices` or `hunyuan::inpaint_vertices`.

@@ -4,9 +4,23 @@
 
 #include "anyrast/array.h"
 #include "anyrast/error.h"
+#include "core/message.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/thread_pool.h"
 #include "python/binding.h"
+
+namespace anyrast::python {
+namespace {
+
+void set_threads(nb::handle count) {
+  int number = 0;
+  if (!nb::try_cast(count, number))
+    refuse("set_threads", "count must be a 32-bit integer, not ", nb::repr(count).c_str());
+  cpu::set_thread_count(number);
+}
+
+}  // namespace
+}  // namespace anyrast::python
 
 NB_MODULE(_core, module) {
   using namespace anyrast;
@@ -19,7 +33,8 @@ NB_MODULE(_core, module) {
   const nb::exception<BackendError> backend_error(module, "BackendError", PyExc_RuntimeError);
 
   module.def("threads", &cpu::thread_count, "The number of threads that the CPU back end uses.");
-  module.def("set_threads", &cpu::set_thread_count, nb::arg("count"), "Sets that number. Zero restores the default.");
+  module.def("set_threads", python::set_threads, nb::arg("count").none(),
+             "Sets that number. Zero restores the default.");
   module.def("release_cached_memory", &release_cached_memory, "Frees the host memory that is kept for reuse.");
   module.def("instruction_sets", &cpu::supported_instruction_sets);
   module.def("use_instruction_set", &cpu::use_instruction_set);

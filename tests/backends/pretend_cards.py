@@ -48,8 +48,10 @@ class Cards:
 
         def adopt(value, wanted, label, on_host):
             host = _routes.adopt_numpy(value, wanted, label)
+            if on_host:
+                return host
             array = allocate(host.dtype, host.shape)
-            self.driver.test_write(POINTER(array.data_ptr()), POINTER(host.ctypes.data), SIZE(host.nbytes))
+            ctypes.memmove(array.data_ptr(), host.ctypes.data, host.nbytes)
             return array
 
         route = _core.Route("auto", OWN.convention, adopt, self.vendor, card)
@@ -66,7 +68,7 @@ class CardArray:
     """As much of a tensor as the engine asks for."""
 
     def __init__(self, driver, card, dtype, shape):
-        self.driver, self.device, self.shape = driver, card, shape
+        self.device, self.shape = card, shape
         self.dtype = TYPES[TYPES.index(dtype)]
         self._address = driver.test_allocate(card, SIZE(math.prod(shape) * dtype.itemsize))
 
@@ -78,5 +80,5 @@ class CardArray:
 
     def __array__(self, dtype=None, copy=None):
         host = np.empty(self.shape, self.dtype)
-        self.driver.test_read(POINTER(host.ctypes.data), POINTER(self._address), SIZE(host.nbytes))
+        ctypes.memmove(host.ctypes.data, self._address, host.nbytes)
         return host

@@ -81,6 +81,28 @@ def every_operation(backend):
         yield anyrast.texture_backward(*lookups, value=weights, boundary=boundary, **on)[0]
 
 
+def every_row_size(backend):
+    """Rows of each size and alignment for which a GPU has a vector load, store or atomic."""
+    random = np.random.default_rng(0)
+    fragments = anyrast.rasterize(POS, TRI, SIZE, backend=backend)
+    for channels in range(1, 9):
+        attr, weights = random.random((len(POS), channels), np.float32), random.random((*SIZE, channels), np.float32)
+        yield anyrast.interpolate(attr, fragments, TRI, backend=backend)
+        yield anyrast.interpolate_backward(attr, fragments, TRI, value=weights, backend=backend).attr
+
+
+def crowded_bins(backend):
+    """More triangles than a cell holds, and more clipped pieces than there is room for. Then ranges and peeling."""
+    random, count, size = np.random.default_rng(0), 900, (32, 224)
+    pos = np.float32(random.uniform([-1, -1, -1.3, 1], [-0.75, 1, 1.3, 1.01], (3 * count, 4)))
+    tri = np.arange(3 * count, dtype=np.int32).reshape(count, 3)
+    yield anyrast.rasterize(pos, tri, size, backend=backend).triangle
+    ranges = [[5 * image, 10] for image in range(13)]
+    first = anyrast.rasterize(pos, tri, (4, 32), ranges=ranges, backend=backend)
+    yield first.triangle
+    yield anyrast.rasterize(pos, tri, (4, 32), ranges=ranges, behind=first.depth, backend=backend).triangle
+
+
 def every_block_kernel(backend):
     """Parallel rays through a grid of 3 x 3 x 3 cells."""
     random, route, blocks = np.random.default_rng(0), _routes.numpy_route(backend), _core.blocks
@@ -96,6 +118,8 @@ def every_block_kernel(backend):
     yield blocks.count_evidence(route, beliefs / 4, rays, ids + 1, np.zeros(ids.shape), colors, 10.0)[0]
 
 
-def assert_matches_cpu(results, scene=every_operation):
-    for found, expected in zip(results, scene("cpu"), strict=True):
-        np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+def assert_all_match_the_cpu(backend):
+    for scene in (every_operation, every_row_size, crowded_bins, every_block_kernel):
+        for found, expected in zip(scene(backend), scene("cpu"), strict=True):
+            tolerance = 1e-4 * np.abs(expected).max() if expected.dtype.kind == "f" else 0
+            np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=tolerance, err_msg=scene.__name__)

@@ -9,6 +9,7 @@ from anyrast import _core
 from backends import binaries, toolchains
 
 SMALL_PROGRAM = "sums/gpu_kernels.h"
+VARIANT = "texture/flat_kernels.h sample_flat_backward FIX(grid.sum_pass, 0) FIX(channels, 3) PRESENT(0) ABSENT(4)"
 OTHER_TARGETS = [("cuda", target) for target in (75, 90, 120)] + [
     ("hip", target) for target in ("gfx1030", "gfx1151", "gfx1201", "gfx90a:sramecc+:xnack-", "gfx942")
 ]
@@ -30,11 +31,33 @@ def test_every_program_compiles(vendor, target, tmp_path):
             assert kernel.local_bytes <= 32768, name
 
 
+def argument_sizes(vendor, compiled):
+    kernels = (binaries.kernels_of(vendor, binary) for binary in compiled.values())
+    return {name: kernel.argument_sizes for program in kernels for name, kernel in program.items()}
+
+
+@pytest.mark.slow
+def test_every_program_compiles_with_nvrtc_11(tmp_path):
+    found = toolchains.TOOLS.glob("nvrtc-11/nvidia/cuda_nvrtc/lib/libnvrtc.so.*")
+    oldest = toolchains.need([str(path) for path in found], "NVRTC 11: run `make test-slow-python`")
+    compiled = toolchains.compile_all("cuda", 61, tmp_path, [*_core.gpu_programs(), VARIANT], oldest)
+    assert argument_sizes("cuda", compiled) == argument_sizes("cuda", toolchains.compile_all("cuda", 86, tmp_path))
+
+
+@pytest.mark.slow
+def test_every_program_compiles_as_hiprtc_does_on_windows(tmp_path):
+    """There `long` has 32 bits, and Microsoft's keywords and struct layout apply."""
+    windows = "-target x86_64-pc-windows-msvc -fms-extensions -fms-compatibility"
+    # hipRTC's own header and libraries were made for Linux.
+    allowances = "-Dsize_t=linux_size_t -Xclang -fwchar-type=int"
+    environment = {"HIPRTC_COMPILE_OPTIONS_APPEND": f"{windows} {allowances}", "ANYRAST_CACHE_DIR": tmp_path}
+    compiled = toolchains.compile_all("hip", "gfx1100", tmp_path, **environment)
+    assert argument_sizes("hip", compiled) == argument_sizes("hip", toolchains.compile_all("hip", "gfx1100", tmp_path))
+
+
 @pytest.mark.parametrize(("vendor", "target"), [("cuda", 90), ("hip", "gfx1100")])
 def test_a_variant_compiles_to_its_one_kernel(vendor, target, tmp_path):
-    constants = "FIX(grid.sum_pass, 0) FIX(channels, 3) FIX(filter, 3) PRESENT(0) ABSENT(4) PRESENT(7)"
-    variant = f"texture/flat_kernels.h sample_flat_backward {constants}"
-    binary = toolchains.compile_all(vendor, target, tmp_path, [variant])[variant]
+    binary = toolchains.compile_all(vendor, target, tmp_path, [VARIANT])[VARIANT]
     assert list(binaries.kernels_of(vendor, binary)) == ["sample_flat_backward"]
 
 

@@ -1,5 +1,6 @@
 """The cuda and hip host code, against test drivers that are built on the vendors' headers and enforce their rules."""
 
+import functools
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -8,39 +9,16 @@ from pathlib import Path
 import pytest
 
 import anyrast
-from anyrast import _core, backends
-from backends import binaries, scenes, toolchains
+from anyrast import backends
+from backends import drivers, scenes, toolchains
 from backends.pretend_cards import POINTER, Cards
 
-TARGETS = {"cuda": 86, "hip": "gfx1100"}
 NO_CARD = -1
 
 
 @pytest.fixture(scope="module")
 def build_driver(tmp_path_factory):
-    """Builds a vendor's test driver, and the programs that it knows, in a folder."""
-    root, built = tmp_path_factory.mktemp("drivers"), {}
-
-    def build(vendor):
-        if vendor in built:
-            return built[vendor]
-        toolchains.opencl_driver("pocl")
-        folder, sources = root / vendor, toolchains.HERE / "driver"
-        flags = ["-fPIC", *toolchains.header_flags("opencl"), *toolchains.header_flags(vendor)]
-        folder.mkdir(exist_ok=True)
-        for number, (program, binary) in enumerate(toolchains.compile_all(vendor, TARGETS[vendor], folder).items()):
-            kernels = binaries.kernels_of(vendor, binary).items()
-            (folder / f"{number}.entries").write_text("".join(f"{n} {k.argument_sizes[0]}\n" for n, k in kernels))
-            (folder / f"{number}.cl").write_text(_core.program_text("prelude/opencl.h", program))
-        if not (root / "cards.o").exists():
-            toolchains.compile_cpp(*flags, "-c", sources / "cards.cpp", "-o", root / "cards.o")
-        library = folder / "driver.so"
-        toolchains.compile_cpp(
-            *flags, "-shared", sources / f"{vendor}.cpp", root / "cards.o", "-l:libOpenCL.so.1", "-o", library
-        )
-        return built.setdefault(vendor, library)
-
-    return build
+    return functools.cache(lambda vendor: drivers.build(vendor, tmp_path_factory.mktemp(vendor)))
 
 
 def run_body(name, *driver):
@@ -54,8 +32,7 @@ def on_test_driver(*vendors, own_cache=False, **settings):
         @pytest.mark.parametrize("vendor", vendors)
         def test(vendor, build_driver, tmp_path):
             library = build_driver(vendor)
-            environment = toolchains.opencl_driver("pocl") | settings
-            environment |= {"TEST_DRIVER_PROGRAMS": library.parent, "TEST_DRIVER_LOG": tmp_path / "log"}
+            environment = settings | {"TEST_DRIVER_PROGRAMS": library.parent, "TEST_DRIVER_LOG": tmp_path / "log"}
             if own_cache:
                 environment["ANYRAST_CACHE_DIR"] = tmp_path / "cache"
             driver = (vendor, str(library), toolchains.compilers_of(vendor))
@@ -86,8 +63,7 @@ def test_every_kernel_runs_on_the_callers_stream_and_nothing_waits(cards):
     launched = set()
     for repeatable in (False, True):
         stream = cards.keep_arrays_on(1, repeatable=repeatable)
-        for scene in (scenes.every_operation, scenes.every_block_kernel):
-            scenes.assert_matches_cpu(scene(None), scene)
+        scenes.assert_all_match_the_cpu(None)
         calls, work = cards.history()
         assert {(entry.card, entry.stream) for entry in work} == {(1, stream)}
         assert {entry.what.split()[0] for entry in work} == {"fill", "launch"}
@@ -203,7 +179,7 @@ def test_zluda_goes_through_the_host(cards):
     assert_falls_back(cards, "ZLUDA.*ANYRAST_BACKEND=opencl")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert not backends.drives("opencl", "cuda", 0)
+        assert not backends.drives("cpu", "cuda", 0)
     assert cards.history()[1] == []
 
 

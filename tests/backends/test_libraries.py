@@ -65,6 +65,15 @@ def test_pytorchs_hip_is_the_only_choice_beside_a_toolkit(installed, platform, f
     assert installed(platform, "hip", *files) == [[f"{folder}/{runtime}"], [f"{folder}/{compiler}"]]
 
 
+@pytest.mark.parametrize(("backend", "variable"), [("cuda", "CUDA_HOME"), ("hip", "ROCM_PATH")])
+def test_a_toolkit_that_cannot_be_read_is_passed_over(monkeypatch, backend, variable):
+    monkeypatch.delenv(variable, raising=False)
+    expected = _gpu_libraries.locate(backend)
+    # Permissions would not stop root, but a name that is too long does.
+    monkeypatch.setenv(variable, "/" + "x" * 300)
+    assert _gpu_libraries.locate(backend) == expected
+
+
 def locate_after_loading(runtime):
     ctypes.CDLL(runtime)
     assert _gpu_libraries.locate("hip")[0] == [Path(runtime)]

@@ -60,7 +60,7 @@ def test_an_array_too_large_for_the_device_is_refused():
 
 
 def run_every_operation():
-    scenes.assert_matches_cpu(scenes.every_operation("opencl"))
+    scenes.assert_all_match_the_cpu("opencl")
     scenes.assert_draws_a_circle(scenes.circle_renderer("opencl"))
 
 

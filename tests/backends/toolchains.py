@@ -14,7 +14,8 @@ from support.processes import run_python
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-HIP = ROOT / ".tools" / "hip"
+TOOLS = ROOT / ".tools"
+HIP = TOOLS / "hip"
 HIP_VERSION = 60300000
 ANY_DRIVER = 99
 
@@ -76,10 +77,11 @@ def _write_binaries(vendor, target, compilers, folder, programs):
         Path(folder, f"{number}.image").write_bytes(compile_for(vendor, target, program, compilers))
 
 
-def compile_all(vendor, target, folder, programs=None):
+def compile_all(vendor, target, folder, programs=None, compilers=None, **environment):
     """Each program's binary. hipRTC brings its own LLVM, which is kept out of this process and away from Mesa's."""
     programs = programs or _core.gpu_programs()
-    in_new_process(_write_binaries, vendor, target, compilers_of(vendor), str(folder), programs)
+    arguments = vendor, target, compilers or compilers_of(vendor), str(folder), programs
+    in_new_process(_write_binaries, *arguments, **environment)
     return {program: (folder / f"{n}.image").read_bytes() for n, program in enumerate(programs)}
 
 

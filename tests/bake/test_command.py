@@ -92,14 +92,32 @@ def test_saving_keeps_coordinates_uvs_and_normals(tmp_path, name):
     assert loaded.materials[0].color == (1, 1, 1, 1)
 
 
-def test_render_then_bake_returns_the_texture(tmp_path, backend):
+@pytest.mark.parametrize("light", [(), ("--unlit",)], ids=["lit", "unlit"])
+def test_render_then_bake_returns_the_texture(tmp_path, backend, light):
     knot = mesh.knot(96, 12)
     save(tmp_path / "true.glb", bake_texture(knot, [photograph(knot, matrix) for matrix in cameras()], size=128))
-    assert run("render", tmp_path / "true.glb", "--views", 8, "--unlit", "--size", 256, "-o", tmp_path / "views") == 0
+    assert run("render", tmp_path / "true.glb", "--views", 8, *light, "--size", 256, "-o", tmp_path / "views") == 0
     arguments = "--views", tmp_path / "views", "-o", tmp_path / "baked.glb", "--size", 128, "--backend", backend
     assert run("bake", tmp_path / "true.glb", *arguments) == 0
     true, baked = probes_of(tmp_path / "true.glb"), probes_of(tmp_path / "baked.glb")
     assert baked.psnr(lambda *_: true.colors) > 36
+
+
+def test_a_picture_that_replaces_a_render_is_taken_as_it_is(folder, ring):
+    assert run("render", folder / "ring.ply", "--mask", "--size", 32, "-o", folder / "one.png") == 0
+    image = files.read_image(folder / "one.png")
+    (picture,) = load_pictures(folder / "one.cameras.json", mesh.load(folder / "ring.ply"))
+    assert np.ptp(image[image[..., 3] == 255][:, 0]) > 50
+    assert np.ptp(picture.image[image[..., 3] == 255][:, 0]) < 4
+    files.write_image(folder / "one.png", image)
+    np.testing.assert_array_equal(load_pictures(folder / "one.cameras.json", ring)[0].image, image)
+
+
+def test_six_renders_without_their_cameras_are_not_taken_for_hunyuans(folder, ring):
+    assert run("render", folder / "ring.ply", "--views", 6, "--size", 8, "-o", folder / "six") == 0
+    (folder / "six/cameras.json").unlink()
+    with pytest.raises(ValueError, match=r"their cameras\.json is missing"):
+        load_pictures(folder / "six", ring)
 
 
 def test_unwrap_replaces_uvs_that_cannot_be_used(folder, ring, capsys):
@@ -145,6 +163,12 @@ def test_listed_views_must_exist_and_fit_their_cameras(tmp_path, ring):
         load_pictures(tmp_path, ring)
     Image.new("P", (80, 60)).save(tmp_path / "a.png")
     assert load_pictures(tmp_path, ring)[0].image.shape == (60, 80, 4)
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(folder, capsys):
+    assert bake_folder(folder, "ring.ply/out.glb") == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.endswith("ring.ply is not a folder that can be written to")
 
 
 def test_an_unknown_output_format_and_a_missing_xatlas_are_explained(folder, capsys, monkeypatch):

@@ -72,6 +72,8 @@ def test_fit_writes_the_world(capsys, options):
         ("render map.json -o a.png --view 1", 2, "needs --dataset"),
         ("render map.json -o a.png --size 99999", 1, "limit"),
         ("compare map.json set --view 8", 2, "views 0 to 7"),
+        ("fit set -o set/metadata.json", 1, "is an input"),
+        ("fit set -o map.json/a.json", 1, "not a folder that can be written to"),
         ("fit set -o a.json --grid 4x4", 2, "64x48x64"),
         ("fit set -o a.json --grid 9999x9999x9999", 1, "a dense grid may have"),
     ],

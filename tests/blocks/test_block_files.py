@@ -86,6 +86,36 @@ def test_other_files_are_not_maps(tmp_path, contents):
             load(tmp_path / "map.json")
 
 
+def test_a_map_made_by_hand_is_saved(tmp_path):
+    details = {0: blocks.BlockDetails(np.int32(9))}
+    blocks.save_map(
+        tmp_path / "map.json", blocks.BlockMap([(1, 0, 0)], [range(8)], (2, 1, 1), np.float32(3), details=details)
+    )
+    found = blocks.load_map(tmp_path / "map.json")
+    assert (found.to_grid().ravel().tolist(), found.world_scale, found.details[0].shape) == ([0, scenes.WATER], 3, 9)
+
+
+@pytest.mark.parametrize(
+    ("positions", "materials", "message"),
+    [
+        ([(0, 0, 0), (-1, 0, 0)], 8, "outside the grid"),
+        ([(1, 0, 0), (1, 0, 0)], 8, "are both"),
+        ([(0, 0, 0)], 8, r"logits must have shape \[1, 8\]"),
+        ([(0, 0, 0), (1, 0, 0)], 4097, "4,096 materials"),
+    ],
+)
+def test_a_map_that_would_not_load_is_not_saved(tmp_path, positions, materials, message):
+    palette = blocks.Palette.of({str(index): (0, 0, 0) for index in range(materials)})
+    with pytest.raises(ValueError, match=message):
+        blocks.save_map(tmp_path / "map.json", blocks.BlockMap(positions, np.zeros((2, materials)), palette=palette))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_negative_position_does_not_wrap_around_the_grid():
+    with pytest.raises(ValueError, match="outside the grid"):
+        blocks.BlockMap([(-1, 0, 0)], np.ones((1, 8))).to_grid()
+
+
 VIEWS, PROJECTION = camera.orbit([0, 70], 20, 10), scenes.editor_projection(1.5)
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 4, 6, 3), np.uint8)
 
@@ -108,6 +138,21 @@ def test_datasets_are_column_major_and_read_back(tmp_path, metadata):
     assert (len(dataset), dataset.resolution) == (2, (4, 6))
     np.testing.assert_array_equal(dataset.views, VIEWS)
     np.testing.assert_array_equal([dataset.image(0), dataset.image(1)], IMAGES)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((IMAGES[:1], VIEWS, PROJECTION), r"views must have shape \[4, 4\] or \[1, 4, 4\]"),
+        ((IMAGES, VIEWS * np.nan, PROJECTION), "views must be finite"),
+        ((IMAGES, VIEWS, PROJECTION * [1, 1, 1, 0]), "projections must be finite and invertible"),
+        ((np.zeros((2, 1, 16385, 3)), VIEWS, PROJECTION), "16,384 pixels a side"),
+    ],
+)
+def test_a_dataset_that_would_not_load_is_not_saved(tmp_path, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        blocks.save_dataset(tmp_path, *arguments)
+    assert not list(tmp_path.iterdir())
 
 
 ENCODED = base64.b64encode(files.encode_image(IMAGES[0])).decode()
@@ -193,3 +238,11 @@ def test_metrics():
     assert blocks.compare_images(0 * sky, sky).geometry_match == 0
     with pytest.raises(ValueError, match="shapes"):
         blocks.compare_images(sky[:1], sky)
+
+
+def test_pictures_from_autocast_are_compared_and_saved(tmp_path):
+    torch = pytest.importorskip("torch")
+    images, grey = torch.full((1, 2, 2, 3), 0.5, dtype=torch.bfloat16), np.full((2, 2, 3), 128, np.uint8)
+    assert blocks.compare_images(images[0], grey).mse == 0
+    blocks.save_dataset(tmp_path, images, torch.eye(4).bfloat16(), camera.perspective())
+    assert np.array_equal(blocks.load_dataset(tmp_path).image(0), grey)

@@ -78,6 +78,8 @@ def test_sky_alone_gives_an_empty_world():
     assert len(blocks.fit(images, views, PROJECTION, (4, 4, 4), rounds=3)) == 0
     with pytest.raises(ValueError, match="2 images, but 3 cameras"):
         blocks.fit(images[:2], views, PROJECTION)
+    with pytest.raises(ValueError, match="must be finite"):
+        blocks.fit(images, views * np.nan, PROJECTION, (4, 4, 4))
 
 
 @pytest.mark.slow

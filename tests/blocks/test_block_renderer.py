@@ -273,6 +273,7 @@ def test_descent_recovers_a_pose_from_rest():
         ({"view": np.eye(3)}, "the view must have shape"),
         ({"offsets": torch.zeros(2, 3)}, r"offsets must have shape \[1, 3\]"),
         ({"shapes": ["sphere"]}, "unknown shape 'sphere'"),
+        ({"atlas": np.zeros((8, 3, 0, 0, 3))}, "atlas must have shape"),
         ({"atlas": np.zeros((7, 3, 2, 2, 3))}, "atlas must have shape"),
     ],
 )

@@ -80,7 +80,7 @@ def test_reads_pictures_as_people_save_them(run, kind):
         ("in.png -o a.png -n 0", "count is 0"),
         ("in.png -o a.png --width 99999", "outside the limit"),
         ("in.png -o a.png --backend metal", "unknown back end 'metal'"),
-        ("in.png -o a.png --resume in.png", "in.png: cannot read the drawing"),
+        ("in.png -o a.png --resume in.png", "in.png: not valid JSON"),
     ],
 )
 def test_refuses_in_one_line_and_writes_nothing(run, arguments, message):

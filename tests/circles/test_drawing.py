@@ -1,12 +1,13 @@
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from anyrast.circles import Drawing, Settings
-from support.circles import gap, random_circles, scenery
+from anyrast.circles import Drawing, Settings, fit
+from support.circles import gap, psnr, random_circles, scenery
 
 CIRCLES = random_circles(np.random.default_rng(0), 150, 96, 80, radii=(1.5, 14))
 CANVAS = np.dstack([scenery(96, 80), np.full((80, 96), 255, np.uint8)])
@@ -34,11 +35,31 @@ def test_a_larger_picture_is_the_same_picture():
 
 @pytest.mark.parametrize("backdrop", BACKDROPS)
 def test_json_keeps_everything(backdrop, tmp_path):
-    drawing = Drawing(96, 80, CIRCLES, BACKDROPS[backdrop], False, Settings(np.int64(200), "batch", seed=3), 0.5, 12.5)
+    drawing = Drawing(
+        np.int64(96), 80, CIRCLES, BACKDROPS[backdrop], False, Settings(np.int64(200), "batch", seed=3), 0.5, 12.5
+    )
     drawing.save(tmp_path / "drawing.JSON")
     loaded = Drawing.load(tmp_path / "drawing.JSON")
     assert loaded.to_dict() == drawing.to_dict()
     assert np.array_equal(loaded.render(), drawing.render())
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "progress", "decibels"),
+    [
+        ("stopped", Settings(4, effort=2, seed=7), 0.14259, 20.723),
+        ("on_canvas", Settings(3, "batch", 2, 0.5), 1, 18.35),
+    ],
+)
+def test_the_files_of_version_1_open_whole_and_resume(name, settings, progress, decibels):
+    """anyrast 0.1.0 wrote them."""
+    path = Path(__file__).parent / "version_1" / f"{name}.json"
+    drawing = Drawing.load(path)
+    assert (drawing.settings, drawing.progress, len(drawing.circles)) == (settings, progress, settings.count)
+    assert drawing.circles.tolist() == json.loads(path.read_text())["circles"]
+    assert (drawing.psnr, psnr(drawing.render(), scenery())) == pytest.approx((decibels, decibels), abs=0.01)
+    assert drawing.backdrop_is_fitted == (name == "stopped")
+    assert fit(scenery(), 6, effort=0.05, resume=drawing).psnr > decibels
 
 
 def test_the_gif_ends_on_the_drawing():
@@ -60,12 +81,17 @@ def test_writes_no_circles_at_another_width(format):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "other"}, "not written by anyrast"),
-        ({"version": 2}, "has version 2"),
-        ({"circles": [[1, 2, float("nan"), 0, 0, 0, 1]]}, "radius of circle 0 is nan"),
-        ({"circles": [[1, 2, 3]]}, r"shape \[K, 7\]"),
-        ({"width": 10**9}, "outside the limit"),
-        ({"width": None}, "wrong type"),
+        ({"format": "other"}, 'format must be "anyrast-circles"'),
+        ({"version": 2}, "version must be 1"),
+        ({"circles": [[1, 2, float("nan"), 0, 0, 0, 1]]}, r"circles\[0\] must be 7 finite numbers"),
+        ({"circles": [[1] * 7, [1, 2, 3]]}, r"circles\[1\] must be 7"),
+        ({"circles": [[1e6] * 7]}, "x of circle 0 .* outside the picture"),
+        ({"width": 10**9}, "width must be a whole number from 1 to 16384"),
+        ({"width": 9.7}, "width must be a whole number"),
+        ({"height": None}, "height .* is missing"),
+        ({"progress": -3}, "progress must be a number from 0 to 1"),
+        ({"cost": float("nan")}, "cost must be a number"),
+        ({"backdrop_is_fitted": "false"}, "must be true or false"),
         ({"settings": {"count": -1}}, "count is -1"),
         ({"backdrop": '"/><script>'}, "not a colour"),
     ],

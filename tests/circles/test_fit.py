@@ -1,3 +1,4 @@
+import dataclasses
 import threading
 
 import numpy as np
@@ -79,6 +80,22 @@ def test_a_chosen_background_replaces_transparency():
     assert gap(drawing.render()[[0, 15], [0, 20]], np.array([[0, 0, 128, 255], [0, 255, 0, 255]])).max() < 20
 
 
+@pytest.mark.parametrize(
+    ("text", "color"),
+    [
+        ("rgba(255, 0, 0, 1)", (255, 0, 0, 255)),
+        ("RGBA(255,0,0,.2)", (255, 0, 0, 51)),
+        ("rgb(0 128 255 / 40%)", (0, 128, 255, 102)),
+        ("hsla(120, 100%, 50%, 0)", (0, 255, 0, 0)),
+        ("rgb(100%, 0%, 0%)", (255, 0, 0, 255)),
+        ("rgba(1, 2, 3, 128)", (1, 2, 3, 128)),
+        ("#fa08", (255, 170, 0, 136)),
+    ],
+)
+def test_backgrounds_are_css_colours(text, color):
+    assert fit(plain(2, 2), 1, background=text, effort=0.001).backdrop == color
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_draws_only_what_the_canvas_lacks(mode):
     canvas = np.dstack([scenery(), np.full((40, 48), 255, np.uint8)])
@@ -114,6 +131,13 @@ def test_stops_with_the_best_so_far_and_resumes(mode):
     finished = fit(scenery(), resume=stopped)
     assert (len(finished.circles), finished.progress, finished.settings) == (8, 1, stopped.settings)
     assert finished.psnr > stopped.psnr
+
+
+def test_a_stopped_search_goes_on_from_its_last_round():
+    stop = threading.Event()
+    stop.set()
+    halfway = dataclasses.replace(fit(scenery(), 4, effort=QUICK), progress=0.485)
+    assert 0.485 < fit(scenery(), resume=halfway, stop=stop).progress < 0.51
 
 
 def test_resuming_never_makes_it_worse():

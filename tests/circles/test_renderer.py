@@ -211,3 +211,9 @@ def test_takes_a_picture_in_any_form(tmp_path):
     for form in (palette, tmp_path / "palette.png", (tmp_path / "palette.png").read_bytes(), rgb, rgb / 255):
         assert np.array_equal(Renderer(form, 1).reference, np.array(palette.convert("RGBA")))
     assert np.array_equal(Renderer(rgb[..., :1], 1).reference[..., 2], rgb[..., 0])
+
+
+def test_takes_a_tensor_from_a_training_step():
+    torch = pytest.importorskip("torch")
+    image = torch.full((2, 3, 3), 0.5, dtype=torch.bfloat16, requires_grad=True)
+    assert Renderer(image, 1).reference.tolist() == [[[128, 128, 128, 255]] * 3] * 2

@@ -86,6 +86,16 @@ def test_the_picture_never_replaces_the_meshs_texture(render):
     assert (files.read_image("skin.png") == QUARTERS).all()
 
 
+def test_a_batch_beside_its_meshes_never_replaces_another_meshs_texture(render):
+    write_obj(Path("wood.obj"), replace(mesh.cube(), materials=(mesh.Material(texture=QUARTERS),))).rename("table.obj")
+    write_obj(Path("wood.obj"), mesh.cube())
+    for _ in range(2):
+        run = render(".", "-o", ".", "--force")
+        assert "2 rendered, 0 skipped, 1 failed" in run.stdout
+        assert "wood.png lies beside wood.obj" in run.stderr
+    assert (files.read_image("wood.png") == QUARTERS).all()
+
+
 def test_a_batch_goes_on_past_bad_meshes_and_resumes(render):
     for name in "a/model.obj", "b/model.OBJ", "v1.2.obj", "twin.obj":
         write_obj(Path("in", name), mesh.cube())

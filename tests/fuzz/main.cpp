@@ -15,6 +15,28 @@
 namespace anyrast::testing {
 namespace {
 
+struct Target {
+  const char* name;
+  void (*run)(Inputs&);
+};
+
+constexpr Target targets[] = {
+    {"rasterize", fuzz_rasterize},
+    {"interpolate", fuzz_interpolate},
+    {"texture", fuzz_texture},
+    {"antialias", fuzz_antialias},
+    {"edge_gradients", fuzz_edge_gradients},
+    {"bake", fuzz_bake},
+    {"inpaint", fuzz_inpaint},
+    {"hierarchy", fuzz_hierarchy},
+    {"block_mesh", fuzz_block_mesh},
+    {"paint", fuzz_paint},
+    {"march", fuzz_march},
+    {"evidence", fuzz_evidence},
+    {"circles", fuzz_circles},
+    {"circle_fit", fuzz_circle_fit},
+};
+
 constexpr unsigned seconds_until_hung = 120;
 char running[80];
 
@@ -59,7 +81,7 @@ int main(int count, char** arguments) try {
   for (const int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, name_the_case);
   const std::string amount = count > 1 ? arguments[1] : "120s", wanted = count > 2 ? arguments[2] : "";
   int passed = 0, failed = 0;
-  for (const Target& target : targets()) {
+  for (const Target& target : targets) {
     if (!wanted.empty() && wanted != target.name) continue;
     ++(fuzz(target, amount, count > 3 ? std::stoul(arguments[3]) : 0) ? passed : failed);
   }

@@ -1,17 +1,26 @@
+// Each target calls one operation, forward and backward. It may throw ArgumentError, and nothing else.
 #pragma once
-
-#include <span>
 
 #include "inputs.h"
 
 namespace anyrast::testing {
 
-/// Calls one operation, forward and backward. It may throw ArgumentError, and nothing else.
-struct Target {
-  const char* name;
-  void (*run)(Inputs&);
-};
+void fuzz_rasterize(Inputs& in);
+void fuzz_interpolate(Inputs& in);
+void fuzz_texture(Inputs& in);
+void fuzz_antialias(Inputs& in);
+void fuzz_edge_gradients(Inputs& in);
 
-std::span<const Target> targets();
+void fuzz_bake(Inputs& in);
+void fuzz_inpaint(Inputs& in);
+void fuzz_hierarchy(Inputs& in);
+
+void fuzz_block_mesh(Inputs& in);
+void fuzz_paint(Inputs& in);
+void fuzz_march(Inputs& in);
+void fuzz_evidence(Inputs& in);
+
+void fuzz_circles(Inputs& in);
+void fuzz_circle_fit(Inputs& in);
 
 }  // namespace anyrast::testing

@@ -141,6 +141,20 @@ for name in {INPAINTERS}:
     assert "not linked" in passes(environment.run("-m", "anyrast", "unlink"))
 
 
+def test_a_link_does_not_deadlock_with_a_thread_that_is_importing_numpy(environment):
+    passes(environment.run("-m", "anyrast", "link"))
+    program = """
+import faulthandler, sys, threading, time
+faulthandler.dump_traceback_later(60, exit=True)
+threading.Thread(target=__import__, args=["numpy"]).start()
+while "numpy" not in sys.modules:
+    time.sleep(0.001)
+import nvdiffrast
+print(nvdiffrast.__version__, sys.meta_path[0].find_spec("custom_rasterizer").name)
+"""
+    assert passes(environment.run("-c", program)) == "0.4.0 custom_rasterizer\n"
+
+
 def test_a_link_left_behind_by_an_uninstall_is_silent(environment):
     passes(environment.run("-m", "anyrast", "link"))
     environment.installation.unlink()

@@ -71,6 +71,7 @@ def test_projection_keeps_its_precision_under_autocast():
         (lambda: camera.perspective(180), "fov"),
         (lambda: camera.perspective(near=0), "0 < near < far"),
         (lambda: camera.orthographic(0), "height"),
+        (lambda: camera.from_intrinsics(np.eye(3), (0, 4)), "resolution"),
         (lambda: camera.project(np.zeros((5, 4)), np.eye(4)), r"points must have shape \[..., 3\], not \[5, 4\]"),
     ],
 )
@@ -90,7 +91,7 @@ def cameras_file(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_cameras_file_round_trips(cameras_file, encoding):
     path, views = cameras_file
-    path.write_text(path.read_text(), encoding=encoding)
+    path.write_text(path.read_text().replace('"width": 20', '"width": 20.0'), encoding=encoding)
     for read, written in zip(camera.read_views(path), views, strict=True):
         assert (read.image, read.resolution) == ("é.png", (10, 20))
         assert (read.view == written.view).all() and (read.projection == written.projection).all()
@@ -100,14 +101,15 @@ def test_cameras_file_round_trips(cameras_file, encoding):
 @pytest.mark.parametrize(
     ("of_file", "of_view", "message"),
     [
-        ({"version": 2}, {}, "has version 2"),
-        ({"format": "other"}, {}, "not a cameras file"),
+        ({"version": 2}, {}, "version must be 1, .* not 2"),
+        ({"format": "other"}, {}, 'format must be "anyrast-cameras"'),
         ({"views": []}, {}, "at least one view"),
         ({}, {"image": "../a.png"}, r"views\[1\].image"),
         ({}, {"image": "C:\\a.png"}, r"views\[1\].image"),
         ({}, {"image": "/a.png"}, r"views\[1\].image"),
         ({}, {"width": "20"}, r"views\[1\].width"),
-        ({}, {"view": [[1, 2], [3]]}, r"views\[1\].view must be an invertible"),
+        ({}, {"width": 20.5}, r"views\[1\].width"),
+        ({}, {"view": [[1, 2], [3]]}, r"views\[1\].view must be 4 lists of 4 finite numbers"),
         ({}, {"projection": [[0] * 4] * 4}, r"views\[1\].projection must be an invertible"),
     ],
 )

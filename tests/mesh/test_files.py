@@ -1,9 +1,11 @@
 import errno
 import io
 import os
+import warnings
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from anyrast import files
@@ -69,6 +71,42 @@ def test_bad_pictures_name_the_cause(tmp_path):
         files.write_image(tmp_path / "a.xyz", np.zeros((2, 2)))
     with pytest.raises(ValueError, match=r"not \[3, 8, 8\]"):
         files.write_image(tmp_path / "a.png", np.zeros((3, 8, 8)))
+    with pytest.raises(ValueError, match=r"must have pixels, but its shape is \[0, 8, 3\]"):
+        files.write_image(tmp_path / "a.png", np.zeros((0, 8, 3)))
+
+
+def test_postscript_is_not_run():
+    with pytest.raises(ValueError, match="PostScript"):
+        files.read_image(encoded(Image.new("RGB", (2, 2)), "EPS"))
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "AVIF"])
+def test_a_damaged_picture_gives_pixels_or_a_value_error(format):
+    if format not in Image.registered_extensions().values():
+        pytest.skip(f"this Pillow has no {format}")
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "make", 0x011A: 72.0})
+    sound, rng = encoded(Image.new("RGB", (16, 16)), format, exif=exif.tobytes()), np.random.default_rng(0)
+    for _ in range(200):
+        data = np.frombuffer(sound, np.uint8).copy()
+        data[rng.integers(len(data), size=2)] = rng.integers(256, size=2)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                assert files.read_image(data.tobytes(), max_pixels=10_000, name="upload").shape[2] == 4
+        except ValueError as error:
+            assert str(error).startswith("upload: ")
+
+
+def test_a_tensor_from_autocast_is_written():
+    image = torch.full((2, 2, 3), 0.5, dtype=torch.bfloat16, requires_grad=True)
+    assert files.read_image(files.encode_image(image))[0, 0].tolist() == [128, 128, 128, 255]
+
+
+def test_a_file_in_place_of_the_folder_is_named(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(OSError, match=r"taken.*a\.bin"):
+        files.write_bytes(tmp_path / "taken/a.bin", b"")
 
 
 def test_floats_are_rounded_and_clamped_and_notes_kept(tmp_path):

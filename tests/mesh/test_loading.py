@@ -1,6 +1,5 @@
 """Mesh files in the forms that Blender, MeshLab, Sketchfab and Windows programs write."""
 
-import json
 import struct
 import warnings
 
@@ -8,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from anyrast import files, mesh
-from support.mesh_files import QUARTERS, SQUARE, SQUARE_FACES, SQUARE_UV, Gltf
+from anyrast import files
+from support.mesh_files import QUARTERS, SQUARE, SQUARE_FACES, SQUARE_UV, corners, plain_glb
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,24 +22,6 @@ FACET = "facet normal 0 0 1\n outer loop\n" + "  vertex {} {} {}\n" * 3 + " endl
 STL = "solid pièce\n" + "".join(FACET.format(*triangle.ravel()) for triangle in TRIANGLES) + "endsolid pièce\n"
 BINARY_STL = b"solid \xe8".ljust(80) + struct.pack("<I", 2)
 BINARY_STL += b"".join(struct.pack("<12fH", 0, 0, 1, *triangle.ravel(), 0) for triangle in TRIANGLES)
-
-
-@pytest.fixture
-def load(tmp_path):
-    def write_and_load(name, contents, **options):
-        files.write_bytes(tmp_path / name, contents.encode() if isinstance(contents, str) else contents)
-        return mesh.load(tmp_path / name, **options)
-
-    return write_and_load
-
-
-def corners(model, attribute="vertices"):
-    return getattr(model, attribute)[model.faces]
-
-
-def plain_glb(**members):
-    gltf = Gltf()
-    return gltf.finish([gltf.square()], **members).glb()
 
 
 @pytest.mark.parametrize(("name", "text"), [("OBJ", OBJ + "# é\n"), ("PLY", PLY), ("STL", STL)], ids=lambda v: v[:3])
@@ -86,6 +67,59 @@ def test_obj_colours_on_some_vertices(load):
     assert model.colors.tolist() == [[1, 0, 0.5, 1], [1, 1, 1, 1], [1, 1, 1, 1]]
 
 
+def test_obj_colours_that_stand_twice_count_once(load, tmp_path):
+    """MeshLab repeats the vertex colours as a material for each face, and scanners repeat them as a texture."""
+    files.write_image(tmp_path / "t.png", QUARTERS)
+    (tmp_path / "a.mtl").write_text("newmtl face\nKd .5 .5 .5\nnewmtl scan\nmap_Kd t.png\nnewmtl own\nKd 0 0 1")
+    text = "mtllib a.mtl\nvt 0 0\n"
+    for name, color in ("face", " .5 .5 .5"), ("scan", " .5 .5 .5"), ("own", ""):
+        text += POINTS.replace("\n", f"{color}\n") + f"usemtl {name}\nf -3/1 -2/1 -1/1\n"
+    model = load("a.obj", text)
+    shown = corners(model, "colors")[:, 0] * [model.materials[index].color for index in model.face_materials]
+    assert shown.tolist() == [[0.5, 0.5, 0.5, 1], [1, 1, 1, 1], [0, 0, 1, 1]]
+
+
+@pytest.mark.parametrize(("title", "red"), [("# Blender 5.0.1 MTL File: 'None'", 0.5371), ("# Meshlab", 0.25)])
+def test_obj_colours_are_linear_only_from_blender(load, tmp_path, title, red):
+    (tmp_path / "a.mtl").write_text(f"{title}\nnewmtl m\nKd 0.25 0 1")
+    (material,) = load("a.obj", f"mtllib a.mtl\nusemtl m\n{OBJ}").materials
+    assert material.color == pytest.approx((red, 0, 1, 1), abs=1e-4)
+
+
+@pytest.mark.parametrize(("encoding", "names"), [("cp1252", ("pé", "pè")), ("cp1251", ("верх", "торс"))])
+def test_obj_material_names_in_a_windows_encoding_stay_apart(load, tmp_path, encoding, names):
+    (tmp_path / "a.mtl").write_text("newmtl {}\nKd 1 0 0\nnewmtl {}\nKd 0 1 0".format(*names), encoding)
+    text = f"mtllib a.mtl\n{POINTS}" + "".join(f"usemtl {name}\nf 1 2 3\n" for name in names)
+    model = load("a.obj", text.encode(encoding))
+    assert [model.materials[index].color for index in model.face_materials] == [(1, 0, 0, 1), (0, 1, 0, 1)]
+
+
+@pytest.mark.parametrize("nan", ["-1.#IND00", "1.#QNAN0", "-nan(ind)"])
+def test_normals_without_direction_as_visual_c_prints_them(load, nan, capfd):
+    header, body = PLY.split("end_header\n")
+    header = header.replace("element face", "property float nx\nproperty float ny\nproperty float nz\nelement face")
+    texts = {
+        "a.obj": OBJ.replace("vn 0 0 1", f"vn {nan} {nan} {nan}"),
+        "a.ply": header + "end_header\n" + body.replace(" 0\n", f" 0 {nan} {nan} {nan}\n"),
+        "a.stl": STL.replace("normal 0 0 1", f"normal {nan} {nan} {nan}"),
+    }
+    for name, text in texts.items():
+        model = load(name, text)
+        assert_array_equal(corners(model), TRIANGLES)
+        assert model.normals is None or not model.normals.any()
+    assert not capfd.readouterr().err
+
+
+def test_a_concave_face_keeps_its_outline(load):
+    outline = [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)]
+    points = "".join(f"{x} {y} 0\n" for x, y in outline)
+    header = PLY[: PLY.index("end_header")].replace("vertex 4", "vertex 6")
+    obj = "".join(f"v {line}\n" for line in points.splitlines()) + "f 1 2 3 4 5 6"
+    for model in load("a.obj", obj), load("a.ply", f"{header}end_header\n{points}6 0 1 2 3 4 5"):
+        first, second, third = corners(model).swapaxes(0, 1)
+        assert abs(np.cross(second - first, third - first)).sum() / 2 == 3
+
+
 @pytest.mark.parametrize(
     "statement",
     [
@@ -102,6 +136,12 @@ def test_obj_textures_are_found_as_other_machines_name_them(load, tmp_path, stat
     (material,) = load("a.obj", f"mtllib my lib.mtl\nusemtl m\n{OBJ}").materials
     assert_array_equal(material.texture, QUARTERS)
     assert material.color == (1, 1, 1, 1)
+
+
+def test_obj_textures_are_found_where_sketchfab_moves_them(load, tmp_path):
+    files.write_image(tmp_path / "textures/t.png", QUARTERS)
+    files.write_bytes(tmp_path / "source/a.mtl", b"newmtl m\nmap_Kd t.png")
+    assert_array_equal(load("source/a.obj", f"mtllib a.mtl\n{OBJ}", assets=tmp_path).materials[0].texture, QUARTERS)
 
 
 def test_obj_map_options(load, tmp_path):
@@ -160,6 +200,15 @@ def test_meshlab_ply_with_corner_uvs_and_two_textures(load, tmp_path):
     assert_array_equal([model.materials[index].texture for index in model.face_materials], [QUARTERS[::-1], QUARTERS])
 
 
+def test_the_grey_that_meshlab_writes_beside_a_texture_is_not_shown(load, tmp_path):
+    files.write_image(tmp_path / "t.png", QUARTERS)
+    header = "comment TextureFile t.png\nproperty list uchar float texcoord\n"
+    header += "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header"
+    model = load("a.ply", PLY.replace("end_header", header) + "8 0 0 1 0 1 1 0 1 192 192 192")
+    assert_array_equal(corners(model, "uv"), SQUARE_UV[SQUARE_FACES])
+    assert model.colors is None
+
+
 def test_ply_face_colours(load):
     header = "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header"
     text = PLY.replace("face 1", "face 2").replace("end_header", header)
@@ -170,58 +219,6 @@ def test_ply_face_colours(load):
 @pytest.mark.parametrize("tail", [b"", b"\0\0"])
 def test_binary_stl_that_begins_like_text(load, tail):
     assert_array_equal(corners(load("a.stl", BINARY_STL + tail)), TRIANGLES)
-
-
-def test_gltf_nodes_place_and_repeat_a_mesh(load):
-    nodes = [
-        {"name": "same", "children": [1, 2], "translation": [10, 0, 0]},
-        {"name": "same", "mesh": 0, "rotation": [0, 0, 0.5**0.5, 0.5**0.5]},
-        {"name": "same", "mesh": 0, "scale": [-2, 1, 1]},
-        {"mesh": 0},
-    ]
-    model = load("a.GLB", plain_glb(nodes=nodes))
-    expected = {(10 - y, x, 0) for x, y, _ in SQUARE} | {(10 - 2 * x, y, 0) for x, y, _ in SQUARE}
-    assert set(map(tuple, model.vertices.round(5))) == expected
-    assert_allclose(model.face_normals(), [[0, 0, 1]] * 4)
-
-
-def test_gltf_uvs_and_colours_need_no_material(load):
-    gltf = Gltf()
-    uv, colors = (SQUARE_UV * 65535).astype(np.uint16), np.full((4, 4), (65535, 14146, 0, 65535), np.uint16)
-    model = load("a.glb", gltf.finish([gltf.square(TEXCOORD_0=uv, COLOR_0=colors)]).glb())
-    assert_array_equal(model.uv, SQUARE_UV)
-    assert_allclose(model.colors * 255, [[255, 128, 0, 255]] * 4, atol=0.01)
-
-
-def test_gltf_materials(load):
-    gltf = Gltf()
-    moved = {"index": 0, "texCoord": 1, "extensions": {"KHR_texture_transform": {"scale": [2, 3], "offset": [1, 0]}}}
-    materials = [
-        {"pbrMetallicRoughness": {"baseColorFactor": [0.21586, 0, 1, 0.5]}, "alphaMode": "BLEND"},
-        {"extensions": {"KHR_materials_pbrSpecularGlossiness": {"diffuseTexture": moved}}, "alphaMode": "MASK"},
-    ]
-    primitives = [gltf.square(1, TEXCOORD_0=0 * SQUARE_UV, TEXCOORD_1=SQUARE_UV), gltf.square(0, 1), gltf.square(1, 2)]
-    images = [{"bufferView": gltf.view(files.encode_image(QUARTERS))}]
-    textures, samplers = [{"source": 0, "sampler": 0}], [{"wrapS": 33071, "wrapT": 33071}]
-    gltf.finish(primitives, materials=materials, images=images, textures=textures, samplers=samplers)
-    model = load("a.glb", gltf.glb())
-    assert_array_equal(corners(model), [*TRIANGLES, *TRIANGLES + 1, *TRIANGLES + 2])
-    assert model.face_materials.tolist() == [0, 0, 1, 1, 0, 0]
-    assert_array_equal(model.uv[:4], SQUARE_UV)
-    textured, glass = model.materials
-    assert_array_equal(textured.texture, QUARTERS)
-    assert (textured.boundary, textured.alpha_cutoff, glass.alpha_cutoff) == ("clamp", 0.5, None)
-    assert textured.uv_transform.tolist() == [[2, 0, 1], [0, 3, 0]]
-    assert glass.color == pytest.approx((128 / 255, 0, 1, 0.5), abs=1e-4)
-
-
-def test_gltf_with_its_buffer_in_another_file(load, tmp_path):
-    gltf = Gltf()
-    gltf.finish([gltf.square()]).json["buffers"][0]["uri"] = "my%20scene.bin"
-    with pytest.raises(ValueError, match=r"geometry is in my scene\.bin"):
-        load("a.gltf", json.dumps(gltf.json))
-    (tmp_path / "my scene.bin").write_bytes(gltf.binary)
-    assert_array_equal(corners(load("a.gltf", json.dumps(gltf.json))), TRIANGLES)
 
 
 BAD_FILES = [
@@ -239,6 +236,10 @@ BAD_FILES = [
     ("a.ply", PLY.replace("vertex 4", "vertex 4000000000000"), "ends before"),
     ("a.ply", PLY.replace("face 1", "face 0"), "no faces"),
     ("a.stl", BINARY_STL[:-1], "cut short"),
+    ("a.stl", STL.replace("endloop", "vertex 0 0 0\nendloop"), "does not have three vertices"),
+    ("a.stl", "solid a\nendsolid a", "no faces"),
+    ("a.gltf", '{"asset": {"version": "1.0"}}', "this is glTF 1.0"),
+    ("a.glb", plain_glb(bufferViews=[{"buffer": 0, "byteLength": 4}] * 2), "the data of bufferViews.* is cut short"),
     ("a.glb", plain_glb()[:-9], "cut short"),
     ("a.glb", plain_glb(extensionsRequired=["KHR_draco_mesh_compression"]), "draco.*without compression"),
     ("a.glb", plain_glb(scenes=[{"nodes": [7]}]), "damaged glTF"),

@@ -60,6 +60,17 @@ def test_a_mesh_with_more_triangles_than_pixels_needs_no_whole_topology(backend)
     assert (whole != color).sum() > 100
 
 
+@given(st.integers(0, 2**32 - 1), st.sampled_from([12, 60, 400]))
+def test_hidden_neighbours_count_however_many_share_an_edge(backend, seed, vertices):
+    rng = np.random.default_rng(seed)
+    pos = np.float32(rng.uniform([-1, -1, -0.9, 1], [1, 1, 0.9, 1], (vertices, 4)))
+    tri = (rng.integers(0, vertices, (300, 1)) + rng.integers(0, 6, (300, 3))) % vertices
+    fragments, color = anyrast.rasterize(pos, tri, (20, 20)), rng.random((20, 20, 1), np.float32)
+    whole = anyrast.antialias(color, fragments, pos, tri, topology=anyrast.topology(tri))
+    np.testing.assert_array_equal(anyrast.antialias(color, fragments, pos, tri), whole)
+    assert (whole != color).any()
+
+
 def test_a_given_topology_changes_nothing_and_none_is_remembered(backend):
     pos, tri = SCENES["ball"]
     fragments = anyrast.rasterize(pos, tri, (30, 30))

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import anyrast
+from anyrast import _core
 from support.geometry import QUAD, QUAD_FACES
 
 FRAGMENTS = anyrast.rasterize(QUAD, QUAD_FACES, (4, 6), backend="cpu")
@@ -55,6 +56,28 @@ REFUSALS = {
     ),
     "edge_gradients: color must have shape": lambda: anyrast.edge_gradients(TEX, FRAGMENTS, QUAD, QUAD_FACES),
     "edge_gradients: pos must have shape": lambda: anyrast.edge_gradients(COLOR, FRAGMENTS, QUAD[:, :3], QUAD_FACES),
+    r"from 1 to 32768, not \(1180591620717411303424, 4\)": lambda: anyrast.rasterize(QUAD, QUAD_FACES, (2**70, 4)),
+    r"two integers .* not \(4.0, 4.0\)": lambda: anyrast.rasterize(QUAD, QUAD_FACES, (4.0, 4.0)),
+    "backend must be a name .* not device": lambda: anyrast.topology(QUAD_FACES, backend=torch.device("cpu")),
+    r"backend must be a name .* not \['cpu'\]": lambda: anyrast.topology(torch.tensor(QUAD_FACES), backend=["cpu"]),
+    "backend must be a name .* not 0": lambda: anyrast.backends.describe(0),
+    "backend must be a name .* not 1": lambda: anyrast.backends.devices(1),
+    "backend must be a name .* not 2": lambda: anyrast.circles.describe_backend(2),
+    "rasterize: pos cannot have 9 axes": lambda: anyrast.rasterize(np.ones((1,) * 9), QUAD_FACES, (4, 4)),
+    "rasterize: pos must be a dense tensor": lambda: anyrast.rasterize(
+        torch.tensor(QUAD).to_sparse(), QUAD_FACES, (4, 4)
+    ),
+    "rasterize: argument 1 must hold .* not <U3": lambda: anyrast.rasterize(torch.tensor(QUAD), "tri", (4, 4)),
+    "rasterize: fragments must be the result": lambda: anyrast.rasterize_backward(QUAD, QUAD_FACES, FRAGMENTS.triangle),
+    "validate: vertex_count must be an integer, not 4.0": lambda: anyrast.validate(QUAD_FACES, 4.0),
+    "validate: vertex_count must be a 32-bit integer": lambda: anyrast.validate(QUAD_FACES, 2**70),
+    "set_threads: count must be a 32-bit integer, not None": lambda: anyrast.set_threads(None),
+    "max_level must be a number, not 'all'": lambda: anyrast.build_mips(TEX, max_level="all"),
+    "max_level must be zero or more, not nan": lambda: anyrast.build_mips(TEX, max_level=np.nan),
+    r"boundary must be one of .* not \['wrap'\]": lambda: anyrast.texture(TEX, UV, boundary=["wrap"]),
+    "mips must be built from tex, or a list of levels, not True": lambda: anyrast.texture(
+        TEX, UV, bias=UV[..., 0], mips=True
+    ),
 }
 
 
@@ -70,6 +93,31 @@ def test_any_integer_type_serves_for_indices(dtype):
         np.testing.assert_array_equal(
             anyrast.rasterize(pos, QUAD_FACES.astype(dtype), (4, 6)).triangle, FRAGMENTS.triangle
         )
+
+
+@pytest.mark.parametrize("dtype", ["u4", "u8", "i8"])
+def test_the_largest_index_of_a_type_does_not_wrap(dtype):
+    for pos in (QUAD, torch.tensor(QUAD)):
+        with pytest.raises(anyrast.ArgumentError, match="names vertex 2147483647"):
+            anyrast.rasterize(pos, np.array([[0, 1, np.iinfo(dtype).max]], dtype), (4, 6))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+def test_a_large_argument_that_passes_its_rehearsal_is_copied_and_used(kind):
+    tri = np.zeros((_core.LARGE_ARRAY // 3 + 1, 3), np.int64)
+    tri[:2] = QUAD_FACES
+
+    def results(tri):
+        fragments = anyrast.rasterize(kind(QUAD), tri, (4, 6), ranges=[[0, 2]])
+        color = anyrast.interpolate(kind(QUAD), fragments, tri)
+        anyrast.validate(tri, 4)
+        return [operation(color, fragments, QUAD, tri) for operation in (anyrast.antialias, anyrast.edge_gradients)]
+
+    for found, expected in zip(results(tri), results(QUAD_FACES), strict=True):
+        np.testing.assert_array_equal(found, expected)
+    tri[-1, 0] = 4
+    with pytest.raises(anyrast.ArgumentError, match="names vertex 4"):
+        anyrast.edge_gradients(COLOR, FRAGMENTS, QUAD, kind(tri))
 
 
 def test_validate_raises_on_request(device):

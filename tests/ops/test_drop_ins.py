@@ -17,6 +17,8 @@ from support.geometry import QUAD, QUAD_FACES, sheet, soup
 from support.gradients import check_against_reference, relative_error
 from support.pipeline import CONTEXT, drop_in, scene, step
 
+POS, TRI, RAST = torch.tensor(QUAD[None]), torch.tensor(QUAD_FACES), torch.zeros(1, 4, 4, 4)
+
 
 def tensors(device, *arrays):
     return [torch.tensor(array, device=device) for array in arrays]
@@ -97,7 +99,7 @@ def test_the_peeler_goes_by_its_own_depths(device):
 
 
 def test_misusing_the_peeler_raises():
-    arguments = (CONTEXT, *tensors("cpu", QUAD[None], QUAD_FACES), (4, 4))
+    arguments = (CONTEXT, POS, TRI, (4, 4))
     peeler = dr.DepthPeeler(*arguments)
     with pytest.raises(AssertionError):
         peeler.rasterize_next_layer()
@@ -115,14 +117,14 @@ def test_contexts_are_real_classes_that_need_no_gpu():
     context.set_context()
     context.release_context()
     assert isinstance(context, Union[dr.RasterizeCudaContext, dr.RasterizeGLContext])  # noqa: UP007
-    assert dr.rasterize(context, *tensors("cpu", QUAD[None], QUAD_FACES), (2, 2))[0][..., 3].all()
+    assert dr.rasterize(context, POS, TRI, (2, 2))[0][..., 3].all()
     dr.set_log_level(2)
     assert dr.ops._get_plugin(gl=False).get_log_level() == 2
     dr.set_log_level(1)
 
 
 def test_refusals_have_nvdiffrasts_types():
-    pos, tri, tex, uv = *tensors("cpu", QUAD[None], QUAD_FACES), torch.ones(1, 4, 4, 1), torch.ones(1, 2, 2, 2)
+    pos, tri, tex, uv = POS, TRI, torch.ones(1, 4, 4, 1), torch.ones(1, 2, 2, 2)
     for error, call in [
         (RuntimeError, lambda: dr.rasterize(CONTEXT, pos[0], tri, (4, 4))),
         (RuntimeError, lambda: dr.rasterize(CONTEXT, pos, tri, (0, 4))),
@@ -138,12 +140,49 @@ def test_refusals_have_nvdiffrasts_types():
             call()
 
 
+REFUSALS = {
+    "resolution must be two integers": lambda: dr.rasterize(CONTEXT, POS, TRI, (4, 2**70)),
+    "diff_attrs must be 'all' or a list of channels, not 2": lambda: dr.interpolate(POS, RAST, TRI, RAST, 2),
+    "mips must be built from tex": lambda: dr.texture(RAST, RAST[..., :2], RAST, mip=RAST),
+    "pos_gradient_boost must be a number": lambda: dr.antialias(RAST, RAST, POS, TRI, pos_gradient_boost=None),
+    "pos must be a tensor": lambda: custom_rasterizer.rasterize(QUAD, TRI, (4, 4)),
+    "from 1 to 32768, not 512": lambda: custom_rasterizer.rasterize(POS, TRI, 512),
+    r"prior must be of shape \[4, 5\], not \[0\]": lambda: custom_rasterizer.rasterize(
+        POS, TRI, (4, 5), torch.zeros(0), 1
+    ),
+    "occlusion_truncation must be a number": lambda: custom_rasterizer.rasterize_image(POS, TRI, None, 4, 4, None, 0),
+    "findices must be a tensor": lambda: custom_rasterizer.interpolate(POS, None, RAST, TRI),
+    "positions must be a list of dense tensors": lambda: custom_rasterizer_kernel.build_hierarchy([QUAD], [], 1, 8),
+    "num_level must be an integer": lambda: custom_rasterizer_kernel.build_hierarchy([RAST] * 3, [], 1.5, 8),
+    "resolution must be a 32-bit": lambda: custom_rasterizer_kernel.build_hierarchy([RAST] * 3, [RAST] * 3, 1, 2**70),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_name_the_argument(message):
+    with pytest.raises(RuntimeError, match=message):
+        REFUSALS[message]()
+
+
+def test_the_topology_hash_of_a_whole_mesh_changes_nothing_for_a_part_of_it(device):
+    pos, _, _, tri = scene(device)
+    part, whole = tri[::3], dr.antialias_construct_topology_hash(tri)
+    rast, _ = dr.rasterize(CONTEXT, pos, part, (40, 40))
+    expected = dr.antialias(rast, rast, pos, part)
+    assert torch.equal(dr.antialias(rast, rast, pos, part, whole), expected) and not torch.equal(expected, rast)
+
+
 def test_a_drop_in_says_once_where_it_runs(backend, device, caplog):
     routes.device_route.cache_clear()
     with caplog.at_level(logging.INFO, "anyrast"):
         drop_in(*scene(device))
     (message,) = caplog.messages
     assert "nvdiffrast" in message and f"tensors on {device} run on {backend}" in message
+
+
+@pytest.mark.parametrize("form", [tuple, np.array, torch.tensor])
+def test_custom_takes_the_whole_shape_of_an_image_as_its_resolution(form):
+    assert custom_rasterizer.rasterize(POS, TRI, form([4, 6, 3]))[0].shape == (4, 6)
 
 
 def test_custom_puts_the_corners_on_pixel_centres_and_has_gradients(device):

@@ -88,6 +88,16 @@ def test_second_order_gradients_raise(device, render):
             (gradient.square().sum() + leaf.sum()).backward()
 
 
+def test_a_numpy_argument_is_narrowed_on_the_host_and_kept_as_it_was():
+    pos, uv, _, tri = scene("cpu")
+    attr = uv.detach().double().numpy()
+    value = anyrast.interpolate(attr, anyrast.rasterize(pos, tri, (20, 20)), tri.long().numpy())
+    assert [saved.dtype for saved in value.grad_fn.saved_tensors[:2]] == [torch.float32, torch.int32]  # For MPS.
+    expected = torch.autograd.grad(value.sum(), pos, retain_graph=True)
+    attr[:] = 0
+    assert_same_bits(torch.autograd.grad(value.sum(), pos), expected)
+
+
 def test_forward_mode_raises():
     pos, uv, tex, tri = (x.detach() for x in scene("cpu"))
     with forward_ad.dual_level(), pytest.raises((NotImplementedError, RuntimeError), match="jvp"):
@@ -170,6 +180,14 @@ def test_compiles_as_one_graph_with_changing_sizes(device, render):
     for rings, side in [(8, 40), (6, 33), (5, 21)]:
         inputs = scene(device, rings=rings)
         assert_alike(step(compiled, *inputs, side=side), step(render, *inputs, side=side))
+
+
+@needs_compile
+def test_numpy_arrays_may_join_a_compiled_call():
+    torch.compiler.reset()
+    *leaves, tri = scene("cpu")
+    compiled = torch.compile(own, fullgraph=True, backend="aot_eager")
+    assert_alike(step(compiled, *leaves, tri.long().numpy()), step(own, *leaves, tri))
 
 
 @pytest.mark.slow

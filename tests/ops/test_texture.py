@@ -1,3 +1,6 @@
+import ctypes
+import mmap
+
 import numpy as np
 import pytest
 import torch
@@ -23,7 +26,18 @@ def texels(boundary, height, width, channels):
     )
 
 
-def check(filter, boundary, size, device):
+def surface(boundary):
+    """Lookups as a picture has them: neighbours share texels, a background shares one spot, and levels drift."""
+    rows, columns = np.mgrid[:12, :150]
+    uv = np.stack([0.01303 + columns * 0.0007 * (1 + rows), 0.21 + 0.061 * rows + 0.0009 * columns], -1)
+    uv[3:5, 20:] = 0.003, 0.998
+    if boundary == "cube":
+        uv = np.concatenate([2 * uv - 1, np.full((*rows.shape, 1), 0.9)], -1)
+    derivatives = np.linspace(0.02, 0.05, 2 * uv.shape[-1]) * np.ones((*rows.shape, 1))
+    return uv, derivatives, np.where((rows < 2) | (rows == 4), -9, 0.31 * rows - 1 + 0.011 * columns * (rows != 3))
+
+
+def check(filter, boundary, size, device, lookups=lookups):
     def ours(tex, uv, derivatives, bias):
         return (anyrast.texture(tex, uv, derivatives, bias=bias, filter=filter, boundary=boundary),)
 
@@ -43,6 +57,45 @@ def test_values_and_gradients_match_the_reference(device, filter, boundary, size
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 def test_narrower_instruction_sets_match_the_reference(narrower_cpu, boundary):
     check("linear-mipmap-linear", boundary, (12, 10, 3), "cpu")
+
+
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+@pytest.mark.parametrize("channels", range(1, 6))
+def test_lookups_of_a_surface_match_the_reference(device, boundary, channels):
+    check("linear-mipmap-linear", boundary, (32, 8 if boundary == "cube" else 64, channels), device, surface)
+
+
+@pytest.mark.parametrize("channels", range(1, 6))
+def test_narrower_instruction_sets_match_the_reference_on_a_surface(narrower_cpu, channels):
+    check("linear-mipmap-linear", "wrap", (32, 64, channels), "cpu", surface)
+
+
+def at_the_end_of_memory(array):
+    """A copy that is followed by a page which cannot be read."""
+    pages = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, pages + mmap.PAGESIZE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory[pages:].ctypes.data), mmap.PAGESIZE, 0) == 0
+    copy = memory[pages - array.nbytes : pages].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def check_the_last_texels(channels):
+    tex = np.random.default_rng(0).random((4, 128, channels), np.float32)
+    uv = np.float32([[[(112.25 + column) / 128, 0.8] for column in range(15)] + [[0.995, 0.8]]])
+    for bias in (np.zeros((1, 16)), np.ones((1, 16))):
+        found = anyrast.texture(at_the_end_of_memory(tex), at_the_end_of_memory(uv), bias=bias, backend="cpu")
+        np.testing.assert_array_equal(found, anyrast.texture(tex, uv, bias=bias, backend="cpu"))
+
+
+@pytest.mark.parametrize("channels", range(1, 6))
+def test_nothing_is_read_past_a_texture(channels):
+    check_the_last_texels(channels)
+
+
+@pytest.mark.parametrize("channels", range(1, 6))
+def test_narrower_instruction_sets_read_nothing_past_a_texture(narrower_cpu, channels):
+    check_the_last_texels(channels)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 2), (1, 37, 1), (64, 4, 4), (24, 40, 3), (3, 99, 50, 5), (2, 128, 128, 3)])

@@ -42,10 +42,24 @@ def test_a_texture_transform_moves_the_lookup_and_its_mip_level(backend):
     assert_allclose(unlit(square(material), backend), unlit(moved, backend), atol=1e-3)
 
 
-def test_a_fine_texture_fades_to_its_mean_instead_of_aliasing(backend):
+def test_a_pixelated_texture_shows_squares(backend):
+    picture = unlit(square(Material(texture=QUARTERS, pixelated=True)), backend)
+    assert_allclose(picture * 255, QUARTERS.repeat(8, 0).repeat(8, 1), atol=0.01)
+
+
+def test_a_mirrored_texture_turns_back_at_its_border(backend):
+    material = Material(texture=QUARTERS, boundary="clamp", mirrored=(True, False))
+    picture = unlit(replace(square(material), uv=SQUARE_UV * np.float32([2, 1])), backend)
+    assert_allclose(picture[::15, :8:7] * 255, QUARTERS, atol=0.01)
+    assert_allclose(picture[:, ::-1], picture, atol=1e-4)
+
+
+@pytest.mark.parametrize("pixelated", [False, True])
+def test_a_fine_texture_fades_to_its_mean_instead_of_aliasing(backend, pixelated):
     stripes = np.full((300, 300, 4), 255, np.uint8)
     stripes[:, ::2, :3] = 0
-    assert_allclose(unlit(square(Material(texture=stripes)), backend, side=11)[..., :3], 0.5, atol=0.02)
+    picture = unlit(square(Material(texture=stripes, pixelated=pixelated)), backend, side=11)
+    assert_allclose(picture[..., :3], 0.5, atol=0.02)
 
 
 def test_edges_have_partial_alpha_and_the_full_colour(backend):

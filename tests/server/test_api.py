@@ -1,8 +1,13 @@
+import contextlib
+import errno
 import io
 import json
+import os
+import shutil
 import signal
 import sys
 import time
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -10,11 +15,12 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from anyrast import files
 from anyrast.circles import Drawing, fit
-from anyrast.server import jobs as limits
+from anyrast.server import limits
 from anyrast.server.api import create_app
 from anyrast.server.jobs import Jobs
-from support.circles import scenery
+from support.circles import psnr, scenery
 
 QUICK = {"count": 6, "effort": 0.05}
 ENDLESS = {"count": 30, "effort": 1000}
@@ -23,7 +29,9 @@ ENDLESS = {"count": 30, "effort": 1000}
 @pytest.fixture
 def client(tmp_path):
     jobs = Jobs(tmp_path / "jobs")
-    yield TestClient(create_app(jobs, ["Studio.lan"]), base_url="http://localhost:8080/api/v1")
+    yield TestClient(
+        create_app(jobs, ["Studio.lan", "proxy.lan:8443", "FD00::1"]), base_url="http://localhost:8080/api/v1"
+    )
     jobs.close()
 
 
@@ -43,6 +51,10 @@ def wait_for(client, job, condition):
 
 def wait_until(client, job, state):
     return wait_for(client, job, lambda status: status["state"] == state)
+
+
+def job_folders(tmp_path):
+    return [path for path in (tmp_path / "jobs").iterdir() if path.is_dir()]
 
 
 def events(lines):
@@ -80,7 +92,7 @@ def test_cancel_resume_and_delete(client, photo, tmp_path):
     wait_until(client, job, "cancelled")
     assert client.delete(job).status_code == 204
     assert client.get(job).status_code == 404
-    assert not list((tmp_path / "jobs").iterdir())
+    assert not job_folders(tmp_path)
 
 
 def test_the_queue_is_bounded(client, photo):
@@ -99,7 +111,7 @@ def test_only_the_latest_finished_jobs_are_kept(client, photo, monkeypatch, tmp_
         wait_until(client, submit(client, photo, **QUICK, name=name), "done")
     names = [job["name"] for job in client.get("/jobs").json()]
     assert names in (["b", "c", "d"], ["c", "d"])
-    assert len(list((tmp_path / "jobs").iterdir())) == len(names)
+    assert len(job_folders(tmp_path)) == len(names)
 
 
 def test_a_failure_does_not_stop_the_queue(client, photo, tmp_path):
@@ -130,12 +142,12 @@ def test_refuses_bad_uploads_and_keeps_nothing(client, photo, monkeypatch, tmp_p
     (tmp_path / "mine.png").write_bytes(photo)
     for body in (b"", photo[: len(photo) // 2], str(tmp_path / "mine.png").encode()):
         assert client.post("/jobs", content=body, params={"name": str(tmp_path / "mine.png")}).status_code == 422
-    monkeypatch.setattr(limits, "MAX_UPLOAD_PIXELS", 1000)
+    monkeypatch.setattr(limits, "MAX_PIXELS", 1000)
     assert "limit of 1,000 pixels" in client.post("/jobs", content=photo).text
     monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", 100)
     assert client.post("/jobs", content=photo).status_code == 413
     assert client.post("/jobs", content=iter([photo[:90], photo[90:]])).status_code == 413
-    assert not list((tmp_path / "jobs").iterdir())
+    assert not job_folders(tmp_path)
 
 
 def test_serves_no_file_by_a_clients_path(client, photo):
@@ -152,6 +164,9 @@ def test_serves_no_file_by_a_clients_path(client, photo):
         ({"host": "127.0.0.1:8080", "origin": "http://127.0.0.1:8080", "sec-fetch-site": "same-origin"}, 200),
         ({"host": "[::1]:8080"}, 200),
         ({"host": "studio.LAN"}, 200),
+        ({"host": "proxy.lan:8443"}, 200),
+        ({"host": "[fd00::1]:8080"}, 200),
+        ({"host": "fd00"}, 403),
         ({"host": "other.example"}, 403),
         ({"host": "localhost.other.example:8080"}, 403),
         ({"host": "other.example@localhost"}, 403),
@@ -167,14 +182,70 @@ def test_hosts_and_origins(client, photo, headers, code):
     assert client.post("/jobs", content=photo, params=QUICK, headers=headers).is_success == (code == 200)
 
 
-def test_a_damaged_checkpoint_costs_only_its_job(client, photo, tmp_path, caplog):
+def test_a_url_is_not_a_host_name(client):
+    with pytest.raises(ValueError, match="not a host name"):
+        create_app(client.app.state.jobs, ["https://studio.lan"])
+
+
+@pytest.mark.parametrize(
+    "damage", [None, {"version": 2}, {"created": "today"}, {"curve": [1]}, {"state": "lost"}, {"drawing": {}}], ids=str
+)
+def test_a_damaged_checkpoint_costs_only_its_job(client, photo, tmp_path, caplog, damage):
     damaged, whole = (submit(client, photo, **QUICK) for _ in range(2))
     client.app.state.jobs.close()
-    (tmp_path / damaged[1:] / "job.json").write_text('{"version": 1')
+    checkpoint = tmp_path / damaged[1:] / "job.json"
+    text = checkpoint.read_text()
+    checkpoint.write_text(text[:20] if damage is None else json.dumps(json.loads(text) | damage))
     restarted = Jobs(tmp_path / "jobs")
     restarted.close()
     assert [f"/jobs/{job.id}" for job in restarted.all()] == [whole]
     assert "Leaving out the job" in caplog.text
+
+
+def test_a_full_disk_refuses_new_jobs_and_costs_no_others(client, photo, monkeypatch, tmp_path):
+    def write_nothing(path, data):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+
+    blocker, waiting = (submit(client, photo, **settings) for settings in (ENDLESS, QUICK))
+    monkeypatch.setattr(files, "write_bytes", write_nothing)
+    refusal = client.post("/jobs", content=photo)
+    assert (refusal.status_code, refusal.json()["detail"].endswith(os.strerror(errno.ENOSPC))) == (507, True)
+    assert len(job_folders(tmp_path)) == 2
+    for job in waiting, blocker:
+        assert client.post(f"{job}/cancel").status_code == 202
+        wait_until(client, job, "cancelled")
+    assert client.post(f"{waiting}/resume").status_code == 202
+    assert wait_until(client, waiting, "done")["circles"] == QUICK["count"]
+
+
+def test_a_folder_serves_one_server_at_a_time(client, tmp_path):
+    with pytest.raises(OSError, match="another server keeps its jobs here"):
+        Jobs(tmp_path / "jobs")
+
+
+def test_the_jobs_of_version_1_are_served_and_finished(tmp_path):
+    """The folder is as anyrast 0.1.0 left it: one job done, one stopped midway, and one not begun."""
+    shutil.copytree(Path(__file__).parent / "version_1", tmp_path / "jobs")
+    with contextlib.closing(Jobs(tmp_path / "jobs")) as jobs:
+        client = TestClient(create_app(jobs), base_url="http://localhost/api/v1")
+        done, stopped, waiting = (f"/jobs/{job['id']}" for job in client.get("/jobs").json())
+        status = client.get(done).json()
+        assert (status["name"], status["state"], status["curve"]) == (
+            "done.png",
+            "done",
+            [[0.002, 15.916], [0.061, 20.509]],
+        )
+        picture = files.read_image(client.get(f"{done}/best.png").content)
+        assert psnr(picture, files.read_image(client.get(f"{done}/original.png").content)) == pytest.approx(
+            20.509, abs=0.01
+        )
+
+        status = wait_until(client, stopped, "done")
+        assert (status["name"], status["settings"]["seed"], status["circles"]) == ("h\u00e9.png", 2, 4)
+        assert status["curve"][4] == [0.311, 20.74]
+        assert status["psnr"] > 20.73
+        wait_until(client, waiting, "done")
+        assert client.get(f"{waiting}/best.json").json()["backdrop"] == "#000080ff"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

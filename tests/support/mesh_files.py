@@ -14,6 +14,10 @@ SQUARE_UV = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32)
 QUARTERS = np.array([[[255, 0, 0, 255], [0, 255, 0, 255]], [[0, 0, 255, 255], [255] * 4]], np.uint8)
 
 
+def corners(model, attribute="vertices"):
+    return getattr(model, attribute)[model.faces]
+
+
 def write_obj(path, model):
     """The mesh with its first texture, if it has one."""
     lines = [f"v {x} {y} {z}" for x, y, z in model.vertices.tolist()]
@@ -43,9 +47,9 @@ class Gltf:
     def accessor(self, array, normalized=False):
         accessor = {
             "bufferView": self.view(array.tobytes()),
-            "componentType": {"uint8": 5121, "uint16": 5123, "float32": 5126}[array.dtype.name],
+            "componentType": {"int8": 5120, "uint8": 5121, "uint16": 5123, "float32": 5126}[array.dtype.name],
             "count": len(array),
-            "type": "SCALAR" if array.ndim == 1 else f"VEC{array.shape[1]}",
+            "type": "SCALAR" if array.ndim == 1 else "MAT4" if array.ndim == 3 else f"VEC{array.shape[1]}",
             "normalized": normalized,
         }
         self.json["accessors"].append(accessor)
@@ -53,7 +57,10 @@ class Gltf:
 
     def square(self, material=None, shift=0, **attributes):
         """A primitive."""
-        accessors = {name: self.accessor(array, array.dtype.kind == "u") for name, array in attributes.items()}
+        accessors = {
+            name: self.accessor(array, array.dtype.kind != "f" and "JOINTS" not in name)
+            for name, array in attributes.items()
+        }
         primitive = {"attributes": {"POSITION": self.accessor(SQUARE + shift), **accessors}}
         primitive["indices"] = self.accessor(SQUARE_FACES.ravel())
         return primitive if material is None else primitive | {"material": material}
@@ -70,3 +77,8 @@ class Gltf:
         chunks = struct.pack("<I4s", len(text), b"JSON") + text
         chunks += struct.pack("<I4s", len(self.binary), b"BIN") + self.binary
         return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+
+
+def plain_glb(**members):
+    gltf = Gltf()
+    return gltf.finish([gltf.square()], **members).glb()

@@ -144,23 +144,59 @@ def test_100_000_calls_leak_nothing(use_torch):
     on_cpu(call_often, use_torch)
 
 
-def go_past_the_limits():
+def calls_past_the_limits(view):
+    """`view(value, *shape)` gives an array that takes no memory until it is copied."""
+    fragments, color, uv = anyrast.rasterize(POS, TRI, (64, 64)), np.zeros((64, 64, 1)), view(0.0, 4096, 4096, 2)
+    many_vertices, too_many_faces, tex = view(0.0, 2**28, 4), view(0, 2**29 + 1, 3), view(0.0, 4096, 4096, 3)
+    wide_tex, too_many_uv = view(0.0, 64, 2**20 + 1, 3), view(0.0, 2**16, 2**15, 2)
+    return [
+        lambda: anyrast.rasterize(many_vertices, TRI, (40_000, 40_000)),
+        lambda: anyrast.rasterize(many_vertices, too_many_faces, (4, 4)),
+        lambda: anyrast.rasterize(view(0.0, 3, 4), np.broadcast_to(0, (2**29 + 1, 3)), (4, 4)),
+        lambda: anyrast.rasterize(POS, TRI, (4, 4), ranges=view(0, 2**24 + 1, 2)),
+        lambda: anyrast.interpolate(view(0.0, 2**10, 2**16 + 1), fragments, TRI),
+        lambda: anyrast.interpolate(POS, anyrast.Fragments(view(0, 2**30, 2**30 - 1), uv), TRI),
+        lambda: anyrast.build_mips(wide_tex),
+        lambda: anyrast.texture(tex, too_many_uv, bias=too_many_uv[..., 0]),
+        lambda: anyrast.texture(wide_tex, uv[:1, :1], bias=[[0.0]], mips=[view(0.0, 32, 2**19, 3)]),
+        lambda: anyrast.topology(too_many_faces),
+        lambda: anyrast.validate(too_many_faces, 3),
+        lambda: anyrast.antialias(color, fragments, many_vertices, too_many_faces),
+        lambda: anyrast.edge_gradients(color, fragments, view(0.0, 2**31, 4), TRI),
+        lambda: anyrast.rasterize_backward(many_vertices, too_many_faces, fragments),
+        lambda: anyrast.texture_backward(tex, too_many_uv, value=uv),
+    ]
+
+
+def go_past_the_limits(use_torch):
     import resource
 
-    fragments = anyrast.rasterize(POS, TRI, (64, 64))
-    attr, tex = np.zeros((3, 2**16 + 1), np.float32), np.zeros((8, 2**20 + 1, 3), np.float32)
+    calls = calls_past_the_limits(lambda value, *shape: np.broadcast_to(value, shape))
+    if use_torch:
+        import torch
+
+        from anyrast.compat import custom_rasterizer
+        from anyrast.compat.nvdiffrast import torch as dr
+
+        def view(value, *shape):
+            return torch.tensor(value, requires_grad=isinstance(value, float)).expand(shape)
+
+        image = view(0.0, 1, 2**16, 2**15, 4)
+        calls = [
+            *calls_past_the_limits(view),
+            lambda: dr.interpolate(view(0.0, 2**31, 4), image, view(0, 1, 3), image, [0, 1]),
+            lambda: dr.texture(view(0.0, 1, 4096, 4096, 3), image[..., :2], image),
+            lambda: custom_rasterizer.interpolate(view(0.0, 1, 3, 3), image[0, ..., 3], image[0, ..., :3], TRI),
+        ]
     resource.setrlimit(resource.RLIMIT_AS, (memory_in_use("mapped") + (4 << 20),) * 2)
-    for call in (
-        lambda: anyrast.rasterize(POS, TRI, (40_000, 40_000)),
-        lambda: anyrast.interpolate(attr, fragments, TRI),
-        lambda: anyrast.build_mips(tex),
-    ):
+    for call in calls:
         with pytest.raises(anyrast.ArgumentError, match="over the limit"):
             call()
 
 
-def test_a_call_past_a_limit_is_refused_before_it_takes_memory():
-    on_cpu(go_past_the_limits)
+@pytest.mark.parametrize("use_torch", [False, True])
+def test_a_call_past_a_limit_is_refused_before_it_takes_memory(use_torch):
+    on_cpu(go_past_the_limits, use_torch)
 
 
 @pytest.fixture

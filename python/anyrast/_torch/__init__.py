@@ -4,12 +4,11 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from anyrast._operation import Array, Dialect, Operation
+from anyrast._arrays import Array
+from anyrast._operation import Dialect, Operation
+from anyrast._routes import is_large, rehearse
 from anyrast._torch.autograd import apply_function
-from anyrast._torch.routes import as_tensors, tensor_route
-
-# PyTorch has custom operators that `torch.compile` can trace from 2.4.
-is_compiling = torch.compiler.is_compiling if hasattr(torch.library, "custom_op") else lambda: False
+from anyrast._torch.routes import as_tensors, is_compiling, tensor_route
 
 
 def run_tensors(
@@ -20,6 +19,8 @@ def run_tensors(
         if isinstance(array, Tensor):
             tracked = tracked or array.requires_grad
         elif array is not None:
+            if any(is_large(other) for other in arrays if not isinstance(other, Tensor)):
+                rehearse(operation, arrays, *options)
             return run_tensors(operation, dialect, backend, as_tensors(operation, arrays), options)
     if is_compiling():
         from anyrast._torch.compiled import run_compiled

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from anyrast._operation import DIALECTS, OPERATIONS, Array, Dialect, Operation
+from anyrast._arrays import Array
+from anyrast._operation import DIALECTS, OPERATIONS, Dialect, Operation
 from anyrast._torch.autograd import Tensors, as_bits
 from anyrast._torch.routes import TYPES, tensor_route
 

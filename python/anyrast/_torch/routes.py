@@ -3,16 +3,19 @@
 import functools
 import logging
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from anyrast import _core, backends
-from anyrast._operation import OWN, Array, Dialect, Operation
-from anyrast._routes import INT32_RANGE, as_numpy, check_kind
+from anyrast._arrays import Array
+from anyrast._operation import OWN, Dialect, Operation
+from anyrast._options import INT32_MAX, INT32_MIN
+from anyrast._routes import adopt_numpy, as_numpy, check_kind
 
 TYPES = {"float32": torch.float32, "int32": torch.int32, "uint8": torch.uint8}
 log = logging.getLogger("anyrast")
+# PyTorch has custom operators that `torch.compile` can trace from 2.4.
+is_compiling = torch.compiler.is_compiling if hasattr(torch.library, "custom_op") else lambda: False
 
 
 def as_tensors(operation: Operation, arrays: tuple[Array, ...]) -> tuple[Tensor | None, ...]:
@@ -23,9 +26,14 @@ def as_tensors(operation: Operation, arrays: tuple[Array, ...]) -> tuple[Tensor 
     def converted(index: int, array: Array) -> Tensor | None:
         if array is None or isinstance(array, Tensor):
             return array
-        values = as_numpy(array, f"{operation.name}: argument {index}")
-        values = np.array(values, np.int64 if values.dtype.kind == "u" else values.dtype.newbyteorder("="), order="C")
-        return torch.as_tensor(values, device="cpu" if index == operation.host_input else device)
+        home = "cpu" if index == operation.host_input else device
+        if is_compiling():
+            return torch.as_tensor(array, device=home)
+        label = f"{operation.name}: argument {index}"
+        values = as_numpy(array, label)
+        # Narrowed on the host, as MPS has no float64, and copied, so that later edits miss the backward pass.
+        narrow = adopt_numpy(values, "int32" if values.dtype.kind in "iu" else "float32", label)
+        return torch.from_numpy(narrow.copy() if narrow is values else narrow).to(home)
 
     return tuple(converted(index, array) for index, array in enumerate(arrays))
 
@@ -35,6 +43,8 @@ def adopt_tensor(
 ) -> Tensor:
     if not on_host and value.device != device:
         raise _core.ArgumentError(f"{label} is on {value.device}, but the other tensors are on {device}")
+    if value.layout != torch.strided or value.is_nested:
+        raise _core.ArgumentError(f"{label} must be a dense tensor, not a sparse or nested one")
     if value.numel() > 0:
         is_float = value.is_floating_point()
         check_kind(
@@ -42,7 +52,7 @@ def adopt_tensor(
         )
     value = value.detach().to("cpu" if on_host else memory)
     if wanted == "int32" and value.element_size() >= 4 and value.dtype != torch.int32:
-        value = value.long().clamp(*INT32_RANGE)
+        value = value.long().clamp(INT32_MIN, INT32_MAX)
     return torch.empty(value.shape, dtype=TYPES[wanted], device=value.device).copy_(value)
 
 

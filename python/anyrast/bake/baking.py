@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from anyrast import _core, files
+from anyrast._arrays import on_host
 from anyrast._routes import numpy_route
 from anyrast.bake.pictures import Picture
 from anyrast.bake.unwrapping import unwrap
@@ -29,7 +30,7 @@ class Baked:
 
 
 def _view(index: int, picture: Picture) -> tuple[NDArray[np.uint8], list[float], float]:
-    matrix = np.asarray(picture.matrix, np.float64)
+    matrix = on_host(picture.matrix).astype(np.float64)
     if matrix.shape != (4, 4):
         raise ValueError(f"bake: pictures[{index}].matrix must have shape [4, 4], but has {list(matrix.shape)}")
     return files.to_uint8(picture.image), matrix.ravel().tolist(), float(picture.weight)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from anyrast.mesh import Mesh
+from anyrast.mesh.model import Mesh, at_vertices
 
 # xatlas drops faces below a fixed area, so it gets every mesh at this size.
 _EXTENT = 1000
@@ -35,11 +35,4 @@ def unwrap(mesh: Mesh, size: int = 2048) -> Mesh:
     # Vertices stay apart wherever they were apart before, so that creases keep their normals.
     pairs, new_faces = np.unique(mesh.faces.astype(np.int64) * len(uv) + uv_faces, return_inverse=True)
     old, mapped = np.divmod(pairs, len(uv))
-    return replace(
-        mesh,
-        vertices=mesh.vertices[old],
-        faces=new_faces.reshape(-1, 3).astype(np.int32),
-        uv=uv[mapped],
-        normals=None if mesh.normals is None else mesh.normals[old],
-        colors=None if mesh.colors is None else mesh.colors[old],
-    )
+    return replace(at_vertices(mesh, old), faces=new_faces.reshape(-1, 3).astype(np.int32), uv=uv[mapped])

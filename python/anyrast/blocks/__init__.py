@@ -10,7 +10,8 @@ from anyrast.blocks.atlas import load_atlas, procedural_atlas
 from anyrast.blocks.datasets import Dataset, load_dataset, save_dataset
 from anyrast.blocks.fitting import FitProgress, fit
 from anyrast.blocks.lighting import Lighting
-from anyrast.blocks.maps import BlockDetails, BlockMap, load_map, save_map
+from anyrast.blocks.map_files import load_map, save_map
+from anyrast.blocks.maps import BlockDetails, BlockMap
 from anyrast.blocks.materials import MATERIALS, Palette, material_index_to_name, material_name_to_index
 from anyrast.blocks.meshing import BlockMesh, Poses, mesh_blocks
 from anyrast.blocks.metrics import Comparison, compare_images, difference_image

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like, product
+from anyrast._arrays import Array, floats_like, product
 from anyrast.blocks.space import Space
 from anyrast.ops.rasterize import height_and_width
 

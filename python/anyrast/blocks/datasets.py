@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from anyrast import camera, files
-from anyrast.blocks._arrays import on_host
-from anyrast.blocks._fields import Field
+from anyrast._arrays import on_host
+from anyrast._fields import Field
 
 METADATA_FILE = "metadata.json"
 MAX_VIEWS = 100_000
@@ -46,8 +46,8 @@ class Dataset:
         with field.blamed():
             image = files.read_image(source, name="its contents")[..., :3]
             if image.shape[:2] != self.resolution:
-                sizes = ("x".join(map(str, sides[1::-1])) for sides in (image.shape, self.resolution))
-                raise ValueError("the picture is {}, but imageSize is {}".format(*sizes))
+                height, width = self.resolution
+                raise ValueError(f"the picture is {image.shape[1]}x{image.shape[0]}, but imageSize is {width}x{height}")
         return image
 
 
@@ -73,9 +73,15 @@ def _decoded(field: Field) -> bytes:
         return base64.b64decode(text)
 
 
+def _is_invertible(matrices: NDArray[np.floating]) -> bool:
+    """As a file's matrices are read: in float32."""
+    read = matrices.astype(np.float32)
+    return bool(np.isfinite(read).all() and np.linalg.det(read.astype(np.float64)).all())
+
+
 def _matrix(field: Field) -> NDArray[np.float32]:
     matrix = field.numbers(16).reshape(4, 4).T.astype(np.float32)
-    if np.linalg.det(matrix.astype(np.float64)) == 0:
+    if not _is_invertible(matrix):
         field.refuse("an invertible matrix")
     return matrix
 
@@ -106,13 +112,15 @@ def load_dataset(path: files.StrPath) -> Dataset:
 
 def save_dataset(folder: files.StrPath, images: ArrayLike, views: ArrayLike, projections: ArrayLike) -> None:
     """Writes pictures [N, H, W, 3] and their cameras, [N, 4, 4] or one [4, 4] for all, as the editor does."""
-    pictures = files.to_uint8(on_host(images))
+    pictures = files.to_uint8(images)
     if pictures.ndim != 4 or pictures.shape[3] != 3 or pictures.size == 0:
         raise ValueError(f"save_dataset: images must have shape [N, H, W, 3], not {list(pictures.shape)}")
     count, height, width = pictures.shape[:3]
-    matrices = [np.broadcast_to(on_host(array).astype(np.float64), (count, 4, 4)) for array in (views, projections)]
+    if count > MAX_VIEWS or max(height, width) > MAX_IMAGE_SIDE:
+        raise ValueError(f"save_dataset: a dataset may have {MAX_VIEWS:,} views, of {MAX_IMAGE_SIDE:,} pixels a side")
+    cameras = zip(_for_each_view("views", views, count), _for_each_view("projections", projections, count), strict=True)
     now = datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
-    entries = [_view_document(index, matrices[0][index], matrices[1][index], now) for index in range(count)]
+    entries = [_view_document(index, view, projection, now) for index, (view, projection) in enumerate(cameras)]
     document = {
         "formatVersion": _VERSION,
         "exportedAt": now,
@@ -125,6 +133,15 @@ def save_dataset(folder: files.StrPath, images: ArrayLike, views: ArrayLike, pro
     for entry, picture in zip(entries, pictures, strict=True):
         files.write_image(Path(folder) / entry["rgbPath"], picture)
     files.write_bytes(Path(folder) / METADATA_FILE, f"{text}\n".encode())
+
+
+def _for_each_view(name: str, given: ArrayLike, count: int) -> NDArray[np.float64]:
+    matrices = on_host(given).astype(np.float64)
+    if matrices.shape not in ((4, 4), (1, 4, 4), (count, 4, 4)):
+        raise ValueError(f"save_dataset: {name} must have shape [4, 4] or [{count}, 4, 4], not {list(matrices.shape)}")
+    if not _is_invertible(matrices):
+        raise ValueError(f"save_dataset: {name} must be finite and invertible")
+    return np.broadcast_to(matrices, (count, 4, 4))
 
 
 def _view_document(index: int, view: NDArray[np.float64], projection: NDArray[np.float64], time: str) -> dict[str, Any]:

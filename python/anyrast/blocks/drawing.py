@@ -7,9 +7,9 @@ import numpy as np
 
 import anyrast
 from anyrast import _core, camera
-from anyrast._operation import Array, Layout, Operation
+from anyrast._arrays import Array, floats_like, module_of, take
+from anyrast._operation import Layout, Operation
 from anyrast._routes import run
-from anyrast.blocks._arrays import floats_like, module_of, take
 from anyrast.blocks.cameras import Cameras
 from anyrast.blocks.lighting import Lighting
 from anyrast.blocks.meshing import BlockMesh, Poses, posed_normals, posed_vertices
@@ -41,7 +41,7 @@ class Look:
     def checked(cls, colors: Array, lighting: Lighting, atlas: Array, clamp: bool) -> "Look":
         if atlas is not None:
             atlas = floats_like(colors, atlas)
-            if atlas.ndim != 5 or (*atlas.shape[:2], atlas.shape[4]) != (len(colors), 3, 3):
+            if atlas.ndim != 5 or 0 in atlas.shape or (*atlas.shape[:2], atlas.shape[4]) != (len(colors), 3, 3):
                 raise ValueError(f"blocks: atlas must have shape [{len(colors)}, 3, h, w, 3], not {list(atlas.shape)}")
         return cls(colors, lighting, atlas, clamp)
 

@@ -4,6 +4,7 @@ Each cell holds a probability for being empty and for each material. A round ask
 stopped and on what, and sets each cell's probabilities to the shares of what was counted in it.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from anyrast import _core, files
-from anyrast.blocks._arrays import on_host
+from anyrast._arrays import on_host
 from anyrast.blocks.cameras import Cameras
 from anyrast.blocks.evidence import Floats, Witness
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Lighting
@@ -33,6 +34,8 @@ _RAYS_PER_CELL = 200
 _FULL_ROUNDS = 0.25
 
 _FIRST_OCCUPANCY = 0.02
+# A candidate stays short of certainly empty, which the witness would take to be for good.
+_LEAST_OCCUPANCY = 2.0**-22
 # Every cell is counted as met by this many more rays, which find it like its neighbours. That settles ties.
 _PRIOR_RAYS = 0.1
 # In this share of the rounds, all log odds rise by this much, so that a surface which few rays reach is kept until
@@ -81,7 +84,9 @@ class _Beliefs:
         votes = np.full(self.grid.shape[:3], -1, np.float32)
         votes.flat[self._candidates] = 1 - 2 * self._rows[self._candidates, 0] * rays / (rays + 1)
         padded = np.pad(votes, 1)
-        total = np.sum([np.roll(padded, step, axis) for axis in range(3) for step in (-1, 1)], 0)
+        total = np.zeros_like(padded)
+        for axis, step in itertools.product(range(3), (-1, 1)):
+            total += np.roll(padded, step, axis)
         return total[1:-1, 1:-1, 1:-1].ravel()[self._candidates]
 
     def update(self, counts: Floats, leak: float, rise: float, accelerate: bool) -> None:
@@ -92,13 +97,11 @@ class _Beliefs:
         log_odds = np.log(solid / tallies[:, 0])
         if accelerate:
             steps = log_odds - np.log(old[:, 1:].sum(1) / old[:, 0])
-            self._gains = (self._gains * np.where(steps * self._last_steps > 0, _GROWTH, _SHRINKAGE)).clip(
-                1, _LARGEST_GAIN
-            )
+            factors = np.where(steps * self._last_steps > 0, _GROWTH, _SHRINKAGE)
+            self._gains = (self._gains * factors).clip(1, _LARGEST_GAIN)
             self._last_steps = steps
             log_odds += ((self._gains - 1) * steps).clip(-_LARGEST_BOOST, _LARGEST_BOOST)
-        # A candidate stays short of certainly empty, which the witness would take to be for good.
-        occupancy = _probability(log_odds + rise).clip(2.0**-22, 1 - leak)
+        occupancy = _probability(log_odds + rise).clip(_LEAST_OCCUPANCY, 1 - leak)
         tallies *= (occupancy / solid)[:, None]
         tallies[:, 0] = 1 - occupancy
         self._rows[self._candidates] = tallies
@@ -160,6 +163,8 @@ def fit(
     cameras = Cameras(pictures, space, views, projections, pictures.shape[1:3])
     if len(cameras.matrices) != len(pictures):
         raise ValueError(f"fit: there are {len(pictures)} images, but {len(cameras.matrices)} cameras")
+    if not np.isfinite(cameras.matrices).all():
+        raise ValueError("fit: the cameras' matrices must be finite")
 
     witness = Witness(files.to_uint8(pictures[..., :3]), cameras, palette, lighting, backend)
     candidates, stride = _carve(witness, space.size, math.prod(pictures.shape[:3]))

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from anyrast import camera
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like, product, require_shape, take
+from anyrast._arrays import Array, floats_like, product, take
+from anyrast.blocks._checks import shaped
 from anyrast.blocks.datasets import view_matrices
 from anyrast.blocks.drawing import face_colors
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Lighting
 from anyrast.blocks.materials import DENSITIES, EDITOR_PALETTE, MATERIALS, Materials, Palette
-from anyrast.blocks.meshing import BlockMesh, checked_sides, drawn_shapes, mesh_blocks
-from anyrast.blocks.renderer import Device, at_cells, filled_cells
+from anyrast.blocks.meshing import checked_sides, drawn_shapes, mesh_blocks
+from anyrast.blocks.renderer import Device, at_cells, filled_cells, mesh_on
 from anyrast.blocks.space import DEFAULT_WORLD_SCALE, FACE_INDICES, SIDE_NORMALS, Cell, Space, as_positions
 from anyrast.blocks.weights import material_weights
 
@@ -79,14 +79,11 @@ def build_block_mesh(
     A face has six vertices, or four with `shared_vertices`. `mesh_blocks` shares them between faces too.
     """
     space, palette, positions = Space.of(grid_size, world_scale), Palette.of(materials), as_positions(positions)
-    logits = torch.as_tensor(material_logits).float()
-    if logits.numel() == 0 == len(positions):
-        logits = logits.reshape(0, len(palette))
-    require_shape("material_logits", logits, (len(positions), len(palette)))
+    logits = shaped("material_logits", torch.as_tensor(material_logits).float(), (len(positions), len(palette)))
     weights = material_weights(logits, temperature, hard_assignment)
     solid_sides = None if neighbor_check is None else checked_sides(positions, space.size, neighbor_check)
     arrays = mesh_blocks(positions, space.size, drawn_shapes(shapes, weights, palette.air), None, solid_sides)
-    mesh = BlockMesh._make(torch.from_numpy(array).to(logits.device) for array in arrays)
+    mesh = mesh_on(logits.device, arrays)
 
     order = [0, 1, 2, 3] if shared_vertices else FACE_INDICES
     vertices = space.to_world(take(mesh.vertices, mesh.corners[:, order].reshape(-1)))

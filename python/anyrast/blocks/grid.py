@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from anyrast._operation import Array
-from anyrast.blocks._arrays import on_host
+from anyrast._arrays import Array, on_host
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Lighting
 from anyrast.blocks.maps import BlockMap
 from anyrast.blocks.materials import MATERIALS, Materials, Palette

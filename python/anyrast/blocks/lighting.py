@@ -3,8 +3,7 @@
 import dataclasses
 import math
 
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like
+from anyrast._arrays import Array, floats_like
 
 Triple = tuple[float, float, float]
 

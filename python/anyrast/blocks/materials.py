@@ -55,7 +55,8 @@ class Palette:
         if isinstance(materials, Palette):
             return materials
         if not isinstance(materials, Mapping):
-            return cls(tuple(materials), EDITOR_PALETTE.colors[[EDITOR_PALETTE.index(name) for name in materials]])
+            names = (materials,) if isinstance(materials, str) else tuple(materials)
+            return cls(names, EDITOR_PALETTE.colors[[EDITOR_PALETTE.index(name) for name in names]])
         colors = np.empty((len(materials), 3, 3), np.float32)
         for index, (name, color) in enumerate(materials.items()):
             if np.shape(color) not in ((3,), (3, 3)):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyrast import _core
-from anyrast._operation import Array
+from anyrast._arrays import Array, cross, module_of, on_host, take
 from anyrast._routes import numpy_route
-from anyrast.blocks._arrays import cross, module_of, on_host, require_shape, take
+from anyrast.blocks._checks import require_shape
 from anyrast.blocks.space import CUBE, SIDE_NORMALS, SIDE_SLOTS, Cell, as_grid_size, as_positions, shape_bits
 
 
@@ -50,6 +50,7 @@ class Poses(NamedTuple):
 
 
 RESTING_POSE = np.array([[0, 0, 0], [0, 0, 0], [1, 1, 1]], np.float32)
+_LEAST_SQUARED_ANGLE = 1e-12
 
 
 def mesh_blocks(
@@ -66,9 +67,10 @@ def mesh_blocks(
     """
     positions = as_positions(positions)
     flags = None if movable is None else np.asarray(movable, np.int32)
-    arrays = _core.blocks.build_mesh(numpy_route(), as_grid_size(grid_size), positions, shapes, flags, solid_sides)
+    size = as_grid_size(grid_size)
+    *arrays, face_sides, uvs = _core.blocks.build_mesh(numpy_route(), size, positions, shapes, flags, solid_sides)
     centres = (positions[:0] if movable is None else positions).astype(np.float32) + np.float32(0.5)
-    return BlockMesh._make((*arrays, SIDE_SLOTS[arrays[4]], centres))
+    return BlockMesh._make((*arrays, face_sides, uvs, SIDE_SLOTS[face_sides], centres))
 
 
 def drawn_shapes(shapes: Array, weights: Array, air: int | None) -> NDArray[np.integer]:
@@ -97,7 +99,7 @@ def checked_sides(positions: Array, grid_size: Cell, is_solid: Callable[[Cell], 
 def rotated(vectors: Array, rotations: Array) -> Array:
     """Rodrigues' formula, in a form that has a gradient at no rotation."""
     xp = module_of(vectors)
-    half_turns = xp.sqrt((rotations * rotations).sum(-1)[..., None] + 1e-12) / np.pi
+    half_turns = xp.sqrt((rotations * rotations).sum(-1)[..., None] + _LEAST_SQUARED_ANGLE) / np.pi
     across = cross(rotations, vectors)
     return vectors + xp.sinc(half_turns) * across + xp.sinc(half_turns / 2) ** 2 / 2 * cross(rotations, across)
 

@@ -1,6 +1,5 @@
 """How closely two pictures of a world agree."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from anyrast import files
-from anyrast.blocks._arrays import on_host
+from anyrast._pixels import psnr
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Triple
 
 _SKY_TOLERANCE = 1  # Graphics cards may round the same colour to either neighbouring byte.
@@ -27,15 +26,11 @@ class Comparison(NamedTuple):
     def over(cls, parts: Sequence["Comparison"]) -> "Comparison":
         """Of several pairs of pictures of one size, taken together."""
         mse, _, largest, match = np.transpose(parts)
-        return cls(float(mse.mean()), _psnr(mse.mean()), float(largest.max()), float(match.mean()))
-
-
-def _psnr(mse: float) -> float:
-    return -10 * math.log10(mse) if mse > 0 else math.inf
+        return cls(float(mse.mean()), psnr(mse.mean()), float(largest.max()), float(match.mean()))
 
 
 def _rgb_bytes(image: ArrayLike) -> NDArray[np.int32]:
-    pixels = files.to_uint8(on_host(image))
+    pixels = files.to_uint8(image)
     if pixels.ndim < 3 or pixels.shape[-1] not in (3, 4) or pixels.size == 0:
         raise ValueError(f"compare: a picture must have shape [H, W, 3 or 4], not {list(pixels.shape)}")
     return pixels[..., :3].astype(np.int32)
@@ -54,4 +49,4 @@ def compare_images(image: ArrayLike, reference: ArrayLike, sky_color: Triple = E
     mse = float((errors**2).mean())
     sky = files.to_uint8(np.array(sky_color))
     first, second = ((np.abs(_rgb_bytes(picture) - sky) > _SKY_TOLERANCE).any(-1) for picture in (image, reference))
-    return Comparison(mse, _psnr(mse), float(errors.max()), float((first == second).mean()))
+    return Comparison(mse, psnr(mse), float(errors.max()), float((first == second).mean()))

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
+from anyrast._arrays import Array, floats_like, module_of, on_host
+from anyrast._operation import Layout, Operation
 from anyrast._routes import run
-from anyrast.blocks._arrays import floats_like, module_of, on_host
 from anyrast.blocks.cameras import Cameras
 from anyrast.blocks.drawing import Look
 from anyrast.blocks.space import SIDE_NORMALS, SIDE_SLOTS

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like, on_host, require_shape, take
+from anyrast._arrays import Array, floats_like, on_host, take
+from anyrast.blocks._checks import require_shape, shaped
 from anyrast.blocks.cameras import Cameras
 from anyrast.blocks.drawing import Look, Painter
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Lighting
@@ -21,6 +21,7 @@ from anyrast.blocks.weights import material_weights, with_gumbel_noise
 Device = torch.device | str
 Images = Tensor | tuple[Tensor, ...]
 
+_LEAST_LOGIT = -1e30
 _PER_BLOCK_OPTIONS = ("shapes", "offsets", "rotations", "scales", "movable")
 
 
@@ -39,6 +40,10 @@ def at_cells(name: str, values: Array, size: Cell, cells: np.ndarray) -> Array:
     require_shape(name, values, (*size, *values.shape[3:]))
     rows = torch.from_numpy(cells).to(values.device) if isinstance(values, Tensor) else cells
     return take(values.reshape(-1, *values.shape[3:]), rows)
+
+
+def mesh_on(device: torch.device, mesh: BlockMesh) -> BlockMesh:
+    return BlockMesh._make(torch.from_numpy(array).to(device) for array in mesh)
 
 
 class DifferentiableBlockRenderer(nn.Module):
@@ -184,16 +189,13 @@ class DifferentiableBlockRenderer(nn.Module):
         if air is not None:
             opacity = opacity * (1 - material_weights(logits, temperature, hard_materials)[..., air])
             # Where every other logit is -inf, the softmax of those alone would be NaN.
-            logits = logits[..., solids].clamp(min=-1e30)
+            logits = logits[..., solids].clamp(min=_LEAST_LOGIT)
         look = Look(self.colors[solids].float(), self.lighting, clamp=clamp)
         cameras = Cameras(opacity, space, camera_view, camera_proj, (img_h, img_w), samples, editor_clipping)
         return draw_cells(opacity, material_weights(logits, temperature, hard_materials), look, cameras, backend)
 
     def _logits(self, given: Array, shape: tuple[int, ...], gumbel: bool, generator: torch.Generator | None) -> Tensor:
-        logits = floats_like(self.colors, given)
-        if logits.numel() == 0 and shape == (0,):
-            logits = logits.reshape(0, len(self._palette))
-        require_shape("material_logits", logits, (*shape, len(self._palette)))
+        logits = shaped("material_logits", floats_like(self.colors, given), (*shape, len(self._palette)))
         return with_gumbel_noise(logits, generator) if gumbel else logits
 
     def _poses(
@@ -204,8 +206,10 @@ class DifferentiableBlockRenderer(nn.Module):
         parts = []
         for name, given, resting in zip(Poses._fields, (offsets, rotations, scales), RESTING_POSE, strict=True):
             part = floats_like(self.colors, resting if given is None else given)
-            if given is None or (name == "scales" and tuple(part.shape) == (count,)):
-                part = (part if given is None else part[:, None]).expand(count, 3)
+            if given is None:
+                part = part.expand(count, 3)
+            elif name == "scales" and tuple(part.shape) == (count,):
+                part = part[:, None].expand(count, 3)
             require_shape(name, part, (count, 3))
             parts.append(part)
         return Poses(*parts), np.ones(count, bool) if movable is None else on_host(movable).astype(bool)
@@ -215,6 +219,6 @@ class DifferentiableBlockRenderer(nn.Module):
         key: list[Any] = [str(self.device), torch.is_inference_mode_enabled(), *layout]
         kept = self._kept
         if kept is None or not all(map(np.array_equal, key, kept[0])):
-            mesh = BlockMesh._make(torch.from_numpy(array).to(self.device) for array in mesh_blocks(*layout))
+            mesh = mesh_on(self.device, mesh_blocks(*layout))
             kept = self._kept = [np.array(part) for part in key], mesh
         return kept[1]

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyrast import _core
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like, on_host
+from anyrast._arrays import Array, floats_like, on_host
 
 Cell = tuple[int, int, int]
 

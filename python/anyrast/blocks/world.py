@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from anyrast import files
-from anyrast._operation import Array
-from anyrast.blocks._arrays import floats_like, on_host, require_shape
+from anyrast._arrays import Array, floats_like, on_host
+from anyrast.blocks._checks import require_shape
 from anyrast.blocks.lighting import EDITOR_LIGHTING, Lighting
-from anyrast.blocks.maps import BlockDetails, BlockMap, load_map, save_map
+from anyrast.blocks.map_files import load_map, save_map
+from anyrast.blocks.maps import BlockDetails, BlockMap
 from anyrast.blocks.materials import DEFAULT_BIAS, MATERIALS, Materials, Palette
 from anyrast.blocks.meshing import RESTING_POSE
 from anyrast.blocks.renderer import Device, DifferentiableBlockRenderer, Images, at_cells, filled_cells
@@ -196,12 +197,14 @@ class DifferentiableBlockWorld(nn.Module):
         blocks = self._blocks.values()
         if self._kept_layout is None:
             shapes = np.array([block.shape for block in blocks], np.int32)
-            self._kept_layout = as_positions(self.get_positions()), shapes, np.array([b.movable for b in blocks], bool)
+            movable = np.array([block.movable for block in blocks], bool)
+            self._kept_layout = as_positions(self.get_positions()), shapes, movable
         positions, shapes, movable = self._kept_layout
         options: dict[str, Any] = {"temperature": temperature, "hard_materials": hard_materials, "shapes": shapes}
         if movable.any():
             resting = floats_like(self.renderer.colors, RESTING_POSE)
-            poses = torch.stack([self._parameters[b.pose_name] if b.movable else resting for b in blocks], 1)
+            rows = [self._parameters[block.pose_name] if block.movable else resting for block in blocks]
+            poses = torch.stack(rows, 1)
             options |= {"offsets": poses[0], "rotations": poses[1], "scales": poses[2], "movable": movable}
         logits = self.get_material_logits()
         return self.renderer.render(positions, logits, camera_view, camera_proj, img_h, img_w, **options | kwargs)
@@ -288,16 +291,12 @@ class DifferentiableBlockWorld(nn.Module):
             raise ValueError(f"the state has version {state['version']!r}, but this anyrast reads {_STATE_VERSION}")
         if "positions" not in state or "logits" not in state:
             raise ValueError("the state must have positions and logits")
-        positions, palette = as_positions(state["positions"]), Palette.of(state.get("materials", self.renderer.palette))
-        logits = on_host(floats_like(self.renderer.colors, state["logits"]))
-        if len(positions) or logits.size:
-            require_shape("the state's logits", logits, (len(positions), len(palette)))
         block_map = BlockMap(
-            positions,
-            logits,
+            state["positions"],
+            floats_like(self.renderer.colors, state["logits"]),
             state.get("grid_size", self.grid_size),
             state.get("world_scale", self.world_scale),
-            palette,
+            Palette.of(state.get("materials", self.renderer.palette)),
             Lighting(**state["lighting"]) if "lighting" in state else self.renderer.lighting,
             {index: BlockDetails(*entry) for index, entry in state.get("details", {}).items()},
             state.get("extra", {}),

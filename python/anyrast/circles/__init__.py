@@ -2,7 +2,19 @@
 
 from anyrast.circles.drawing import FORMATS, Drawing
 from anyrast.circles.fitting import fit
-from anyrast.circles.renderer import MAX_CIRCLES, MAX_SIDE, Renderer, describe_backend
+from anyrast.circles.pictures import MAX_SIDE
+from anyrast.circles.renderer import BACKENDS, MAX_CIRCLES, Renderer, describe_backend
 from anyrast.circles.settings import MODES, Settings
 
-__all__ = ["FORMATS", "MAX_CIRCLES", "MAX_SIDE", "MODES", "Drawing", "Renderer", "Settings", "describe_backend", "fit"]
+__all__ = [
+    "BACKENDS",
+    "FORMATS",
+    "MAX_CIRCLES",
+    "MAX_SIDE",
+    "MODES",
+    "Drawing",
+    "Renderer",
+    "Settings",
+    "describe_backend",
+    "fit",
+]

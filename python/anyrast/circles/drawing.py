@@ -1,27 +1,26 @@
-"""The result of a fit, and the files that it is written to."""
+"""The result of a fit."""
 
-import base64
 import dataclasses
-import io
 import json
-import math
+import operator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from anyrast import _core, files
-from anyrast.circles import pictures
+from anyrast._fields import Field
+from anyrast._pixels import psnr
+from anyrast.circles import exports, pictures
 from anyrast.circles.pictures import Color, Picture
-from anyrast.circles.renderer import VALUES, make_painter
+from anyrast.circles.renderer import MAX_CIRCLES, VALUES, painted
 from anyrast.circles.settings import Settings
 
 FORMATS = ("png", "svg", "json", "gif", "jpg", "jpeg", "webp")
 
 _JSON_FORMAT, _JSON_VERSION = "anyrast-circles", 1
-_GIF_SIDE, _GIF_FRAMES, _GIF_FRAME_MS, _GIF_LAST_FRAME_MS = 1024, 50, 80, 2500
+_MAX_COST = 255**2
 
 
 def format_of(path: files.StrPath) -> str:
@@ -50,6 +49,8 @@ class Drawing:
     """The renderer's cost against the fitted picture, with both laid over white."""
 
     def __post_init__(self) -> None:
+        for side in "width", "height":  # NumPy's integers would not go into JSON.
+            object.__setattr__(self, side, operator.index(getattr(self, side)))
         pictures.check_size(self.width, self.height)
         circles = np.array(self.circles, np.float64, order="C")
         if circles.size and circles.shape[1:] != (VALUES,):
@@ -63,16 +64,11 @@ class Drawing:
     @property
     def psnr(self) -> float | None:
         """`cost` in decibels."""
-        if self.cost is None:
-            return None
-        return 10 * math.log10(255**2 / self.cost) if self.cost > 0 else math.inf
+        return None if self.cost is None else psnr(self.cost / _MAX_COST)
 
     def size_at(self, width: int | None) -> tuple[int, int]:
         """The width and height of the drawing when it is written `width` pixels wide."""
-        width = self.width if width is None else width
-        height = max(1, (2 * self.height * width + self.width) // (2 * self.width))
-        pictures.check_size(width, height)
-        return width, height
+        return pictures.size_at(self.width, self.height, width)
 
     def width_within(self, side: int) -> int:
         """The width at which the longer side is about `side`."""
@@ -86,7 +82,7 @@ class Drawing:
 
     def render(self, width: int | None = None, *, backend: str | None = None) -> Picture:
         """RGBA bytes, at any width."""
-        return _painted(self.canvas(width), self._scaled(width), backend)
+        return painted(self.canvas(width), self._scaled(width), backend)
 
     def encode(self, format: str, width: int | None = None, *, backend: str | None = None) -> bytes:
         """The contents of a file in one of FORMATS."""
@@ -95,9 +91,10 @@ class Drawing:
         if format == "json":
             return json.dumps(self.to_dict()).encode() + b"\n"
         if format == "svg":
-            return self._svg(width).encode()
+            return exports.svg(self.circles, self.backdrop, self.size_at(None), self.size_at(width))
         if format == "gif":
-            return self._gif(width, backend)
+            width = min(self.size_at(width)[0], self.width_within(exports.GIF_SIDE))
+            return exports.gif(self._scaled(width), self.canvas(width), backend)
         picture = self.render(width, backend=backend)
         channels = 3 if pictures.is_opaque(picture) else 4
         return files.encode_image(picture[..., :channels], files.image_format(f"drawing.{format}"))
@@ -109,13 +106,9 @@ class Drawing:
     @classmethod
     def load(cls, path: files.StrPath) -> "Drawing":
         """Read what `save` wrote as JSON."""
-        try:
-            return cls.from_dict(json.loads(Path(path).read_bytes()))
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path}: cannot read the drawing: {error}") from error
+        return read_drawing(Field.read(path))
 
     def to_dict(self) -> dict[str, Any]:
-        backdrop = self.backdrop
         return {
             "format": _JSON_FORMAT,
             "version": _JSON_VERSION,
@@ -124,33 +117,14 @@ class Drawing:
             "settings": dataclasses.asdict(self.settings),
             "progress": self.progress,
             "cost": self.cost,
-            "backdrop": f"#{bytes(backdrop).hex()}" if isinstance(backdrop, tuple) else _data_url(backdrop),
+            "backdrop": pictures.backdrop_text(self.backdrop),
             "backdrop_is_fitted": self.backdrop_is_fitted,
             "circles": self.circles.tolist(),
         }
 
     @classmethod
     def from_dict(cls, stored: Any) -> "Drawing":
-        if not isinstance(stored, dict) or stored.get("format") != _JSON_FORMAT:
-            raise ValueError("it was not written by anyrast circles")
-        if stored.get("version") != _JSON_VERSION:
-            raise ValueError(f"it has version {stored.get('version')}, but this anyrast reads {_JSON_VERSION}")
-        try:
-            backdrop = stored["backdrop"]
-            return cls(
-                int(stored["width"]),
-                int(stored["height"]),
-                stored["circles"],
-                _from_data_url(backdrop) if backdrop.startswith(_PNG_URL) else pictures.parse_color(backdrop),
-                bool(stored["backdrop_is_fitted"]),
-                Settings(**stored["settings"]),
-                float(stored["progress"]),
-                None if stored["cost"] is None else float(stored["cost"]),
-            )
-        except KeyError as error:
-            raise ValueError(f"{error} is missing") from error
-        except (TypeError, AttributeError, OverflowError) as error:
-            raise ValueError(f"a field has the wrong type: {error}") from error
+        return read_drawing(Field(stored, "drawing"))
 
     def _scaled(self, width: int | None) -> NDArray[np.float64]:
         scale = self.size_at(width)[0] / self.width
@@ -160,60 +134,21 @@ class Drawing:
         circles[:, :2] += (scale - 1) / 2
         return circles
 
-    def _svg(self, width: int | None) -> str:
-        width, height = self.size_at(width)
-        area = f'width="{self.width}" height="{self.height}"'
-        if isinstance(self.backdrop, tuple):
-            color, alpha = bytes(self.backdrop[:3]).hex(), self.backdrop[3] / 255
-            backdrop = f'<rect {area} fill="#{color}" fill-opacity="{alpha:.4g}"/>'
-        else:
-            backdrop = f'<image {area} href="{_data_url(self.backdrop)}"/>'
-        colors = files.to_uint8(self.circles[:, 3:6])
-        # SVG has pixel centres at the halves.
-        circles = [
-            f'<circle cx="{x + 0.5:.2f}" cy="{y + 0.5:.2f}" r="{max(radius, 0):.2f}" '
-            f'fill="#{color.tobytes().hex()}" fill-opacity="{opacity:.3g}"/>'
-            for (x, y, radius, *_, opacity), color in zip(self.circles.tolist(), colors, strict=True)
-        ]
-        return "\n".join(
-            [
-                f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-                f'viewBox="0 0 {self.width} {self.height}" preserveAspectRatio="none">',
-                # A nested viewport clips the circles even where a page lets the outer one overflow.
-                f"<svg {area}>",
-                backdrop,
-                *circles,
-                "</svg>\n</svg>\n",
-            ]
-        )
 
-    def _gif(self, width: int | None, backend: str | None) -> bytes:
-        """The circles appearing in drawing order, over white, as a GIF has no partial transparency."""
-        width = min(self.size_at(width)[0], self.width_within(_GIF_SIDE))
-        circles = self._scaled(width)
-        picture = pictures.laid_over(self.canvas(width), pictures.WHITE)
-        frames = []
-        for added in [circles[:0], *np.array_split(circles, max(1, min(len(circles), _GIF_FRAMES)))]:
-            picture = _painted(picture, added, backend)
-            frames.append(Image.fromarray(picture).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE))
-        # The picture that stays on show deserves the slower palette.
-        frames[-1] = Image.fromarray(picture).convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
-        durations = [_GIF_FRAME_MS] * (len(frames) - 1) + [_GIF_LAST_FRAME_MS]
-        encoded = io.BytesIO()
-        frames[0].save(encoded, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-        return encoded.getvalue()
-
-
-_PNG_URL = "data:image/png;base64,"
-
-
-def _data_url(picture: Picture) -> str:
-    return _PNG_URL + base64.b64encode(files.encode_image(picture)).decode()
-
-
-def _from_data_url(url: str) -> Picture:
-    return files.read_image(base64.b64decode(url.removeprefix(_PNG_URL)), name="backdrop")
-
-
-def _painted(canvas: Picture, circles: NDArray[np.float64], backend: str | None) -> Picture:
-    return make_painter(canvas, canvas, True, backend).render(circles.ravel())
+def read_drawing(stored: Field) -> Drawing:
+    """From what `Drawing.to_dict` gave."""
+    if stored["format"].value != _JSON_FORMAT:
+        stored["format"].refuse(f'"{_JSON_FORMAT}", as anyrast circles writes it')
+    stored["version"].require_version(_JSON_VERSION)
+    width, height = (stored[side].integer(1, pictures.MAX_SIDE) for side in ("width", "height"))
+    circles = np.array([circle.numbers(VALUES) for circle in stored["circles"].entries(MAX_CIRCLES)])
+    progress = stored["progress"].number(0, 1)
+    cost = stored["cost"].number(0, _MAX_COST) if stored["cost"].given else None
+    backdrop_text, is_fitted = stored["backdrop"].text(), stored["backdrop_is_fitted"].flag(False)
+    asked = {setting.name: stored["settings"][setting.name].value for setting in dataclasses.fields(Settings)}
+    with stored["backdrop"].blamed():
+        backdrop = pictures.parse_backdrop(backdrop_text)
+    with stored["settings"].blamed():
+        settings = Settings(**{name: value for name, value in asked.items() if value is not None})
+    with stored.blamed():
+        return Drawing(width, height, circles, backdrop, is_fitted, settings, progress, cost)

@@ -1,6 +1,9 @@
 """Pictures as this package keeps them: straight-alpha RGBA bytes, [H, W, 4]."""
 
+import base64
+import operator
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from anyrast import _core, files
+from anyrast._pixels import as_pixels
 
 Picture = NDArray[np.uint8]
 Color = tuple[int, int, int, int]
@@ -15,6 +19,12 @@ Color = tuple[int, int, int, int]
 MAX_SIDE: int = _core.CIRCLES_MAX_SIDE
 WHITE: Color = (255, 255, 255, 255)
 TRANSPARENT: Color = (0, 0, 0, 0)
+
+_PNG_URL = "data:image/png;base64,"
+# Pillow knows neither spaces between the parts nor CSS's alpha, which runs to 1 or 100%. It would read 1 as 1/255.
+_CSS_FUNCTION = re.compile(
+    r"(rgb|hsl)a?\(\s*([\d.%]+)[\s,]+([\d.%]+)[\s,]+([\d.%]+)(?:\s*[,/]\s*(\d*\.?\d+)(%?))?\s*\)"
+)
 
 
 def check_size(width: int, height: int) -> None:
@@ -24,31 +34,56 @@ def check_size(width: int, height: int) -> None:
         )
 
 
+def size_at(width: int, height: int, new_width: int | None) -> tuple[int, int]:
+    """The width and height of a picture that is scaled to `new_width`."""
+    new_width = width if new_width is None else operator.index(new_width)
+    new_height = max(1, (2 * height * new_width + width) // (2 * width))
+    check_size(new_width, new_height)
+    return new_width, new_height
+
+
 def as_picture(image: Any) -> Picture:
     """From a path, a file's contents, a Pillow image, or an array of bytes or of floats in [0, 1]."""
     if isinstance(image, (str, bytes, os.PathLike)):
-        pixels = files.read_image(image)
-    else:
-        pixels = files.to_uint8(np.asarray(files.to_rgba(image)) if isinstance(image, Image.Image) else image)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    if pixels.ndim != 2 and not (pixels.ndim == 3 and 2 <= pixels.shape[2] <= 4):
-        raise ValueError(f"circles: a picture must have shape [H, W] or [H, W, 1 to 4], not {list(pixels.shape)}")
+        image = files.read_image(image)
+    elif isinstance(image, Image.Image):
+        image = files.to_rgba(image)
+    pixels = as_pixels(image, "circles: a picture")
     check_size(pixels.shape[1], pixels.shape[0])
+    pixels = files.to_uint8(pixels)
     if pixels.shape[2:] == (4,):
         return np.ascontiguousarray(pixels)
     return np.array(Image.fromarray(pixels).convert("RGBA"))
 
 
 def parse_color(text: str) -> Color:
-    """A CSS colour, such as "navy", "#fa0", "#ffaa0080" or "transparent"."""
-    if text.strip().lower() == "transparent":
+    """A CSS colour, such as "navy", "#fa0", "#ffaa0080", "rgba(255, 170, 0, 0.5)" or "transparent"."""
+    name = text.strip().lower()
+    if name == "transparent":
         return TRANSPARENT
+    opacity = 1.0
+    if function := _CSS_FUNCTION.fullmatch(name):
+        space, *parts, number, percent = function.groups()
+        if (share := float(number or 1) / (100 if percent else 1)) <= 1:
+            name, opacity = f"{space}({','.join(parts)})", share
     try:
-        red, green, blue, alpha = ImageColor.getcolor(text.strip(), "RGBA")  # type: ignore[misc]
+        red, green, blue, alpha = ImageColor.getcolor(name, "RGBA")  # type: ignore[misc]
     except ValueError:
         raise ValueError(f"circles: {text!r} is not a colour such as white, #ffaa00 or transparent") from None
-    return min(red, 255), min(green, 255), min(blue, 255), min(alpha, 255)
+    return min(red, 255), min(green, 255), min(blue, 255), min(round(alpha * opacity), 255)
+
+
+def backdrop_text(backdrop: Color | Picture) -> str:
+    """A colour as #rrggbbaa, or a picture as a data URL."""
+    if isinstance(backdrop, tuple):
+        return f"#{bytes(backdrop).hex()}"
+    return _PNG_URL + base64.b64encode(files.encode_image(backdrop)).decode()
+
+
+def parse_backdrop(text: str) -> Color | Picture:
+    if text.startswith(_PNG_URL):
+        return files.read_image(base64.b64decode(text.removeprefix(_PNG_URL)), name="its contents")
+    return parse_color(text)
 
 
 def filled(width: int, height: int, color: Color) -> Picture:

@@ -6,16 +6,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from anyrast import _core, backends
+from anyrast import _core, _options, backends
 from anyrast.circles import opengl
-from anyrast.circles.pictures import MAX_SIDE, WHITE, Picture, as_picture, filled
-
-__all__ = ["MAX_CIRCLES", "MAX_SIDE", "VALUES", "Renderer", "backend_name", "describe_backend", "make_painter"]
+from anyrast.circles.pictures import WHITE, Picture, as_picture, filled
 
 MAX_CIRCLES: int = _core.CIRCLES_MAX_COUNT
-VALUES = 7
+VALUES: int = _core.CIRCLE_VALUES
 
-_BACKENDS = ("auto", "cpu", "cuda", "hip", "opencl", "opengl")
+BACKENDS = (*backends.NAMES, "opengl")
+
 _ALIASES = {"": "auto", "gpu": "opencl", "cl": "opencl"}
 
 
@@ -28,10 +27,10 @@ class Painter(Protocol):
 
 
 def backend_name(backend: str | None) -> str:
-    name = (backend or "").strip().lower()
+    name = _options.backend_name(backend).strip().lower()
     name = _ALIASES.get(name, name)
-    if name not in _BACKENDS:
-        raise ValueError(f"circles: unknown back end {backend!r}: choose from {', '.join(_BACKENDS)}")
+    if name not in ("auto", *BACKENDS):
+        raise ValueError(f"circles: unknown back end {backend!r}: choose from auto, {', '.join(BACKENDS)}")
     return name
 
 
@@ -46,6 +45,11 @@ def make_painter(reference: Picture, canvas: Picture, smooth: bool, backend: str
     if name == "opengl":
         return opengl.Painter(reference, canvas, smooth)
     return _core.CirclePainter(reference, canvas, smooth, name)
+
+
+def painted(canvas: Picture, circles: NDArray[np.float64], backend: str | None) -> Picture:
+    """`circles` [K, 7] with smooth edges, on a copy of `canvas`."""
+    return make_painter(canvas, canvas, True, backend).render(circles.ravel())
 
 
 class Renderer:

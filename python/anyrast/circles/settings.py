@@ -3,15 +3,16 @@
 import dataclasses
 import numbers
 
+from anyrast import _core
 from anyrast.circles.renderer import MAX_CIRCLES
 
 MODES = ("joint", "sequential", "batch")
 
 _RANGES = {
-    "count": (numbers.Integral, 1, MAX_CIRCLES),
-    "batch_size": (numbers.Integral, 1, MAX_CIRCLES),
-    "effort": (numbers.Real, 0.001, 1000),
-    "seed": (numbers.Integral, 0, 2**63 - 1),
+    "count": (int, 1, MAX_CIRCLES),
+    "batch_size": (int, 1, MAX_CIRCLES),
+    "effort": (float, 1 / _core.CIRCLES_MAX_EFFORT, _core.CIRCLES_MAX_EFFORT),
+    "seed": (int, 0, 2**63 - 1),
 }
 
 
@@ -30,8 +31,7 @@ class Settings:
             raise ValueError(f"circles: unknown mode {self.mode!r}: choose from {', '.join(MODES)}")
         for name, (kind, low, high) in _RANGES.items():
             value = getattr(self, name)
-            if not isinstance(value, kind) or not low <= value <= high:  # type: ignore[operator]
-                noun = "a whole number" if kind is numbers.Integral else "a number"
+            family, noun = (numbers.Integral, "a whole number") if kind is int else (numbers.Real, "a number")
+            if not isinstance(value, family) or not low <= value <= high:
                 raise ValueError(f"circles: {name} is {value!r}, but must be {noun} from {low} to {high}")
-            # NumPy's scalars would not go into JSON.
-            object.__setattr__(self, name, int(value) if kind is numbers.Integral else float(value))  # type: ignore[call-overload]
+            object.__setattr__(self, name, kind(value))  # NumPy's scalars would not go into JSON.

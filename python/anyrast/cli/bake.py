@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from anyrast.cli.messages import printable
 from anyrast.cli.options import BackendOption
+from anyrast.cli.outputs import check_output
 
 
 def bake(
@@ -43,6 +45,7 @@ def bake(
     from anyrast.bake.saving import output_format
 
     output_format(output)
+    check_output(output)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
@@ -54,12 +57,13 @@ def bake(
 
         report("reading", 0, None)
         shape = anyrast.mesh.load(mesh, materials=False)
-        pictures = anyrast.bake.load_pictures(views, shape)
+        pictures = anyrast.bake.load_pictures(views, shape, backend=backend)
         if unwrap:
             shape = replace(shape, uv=None)
         baked = anyrast.bake.bake_texture(shape, pictures, size=size, margin=margin, backend=backend, progress=report)
         anyrast.bake.save(output, baked)
-    typer.echo(f"Wrote {output}: {baked.seen_share:.1%} of the surface was seen, in {len(pictures)} views.")
+    summary = f"{baked.seen_share:.1%} of the surface was seen, in {len(pictures)} views"
+    typer.echo(printable(f"Wrote {output}: {summary}."))
 
 
 def register(app: typer.Typer) -> None:

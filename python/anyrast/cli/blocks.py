@@ -1,8 +1,10 @@
 """`anyrast blocks`."""
 
+import contextlib
 import math
 import re
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +12,10 @@ import typer
 
 from anyrast.cli.messages import printable
 from anyrast.cli.options import BackendOption, parse_size
+from anyrast.cli.outputs import check_output
 
 if TYPE_CHECKING:
-    from anyrast.blocks import Comparison, Dataset
+    from anyrast.blocks import Comparison, Dataset, FitProgress
 
 MapArgument = Annotated[Path, typer.Argument(metavar="MAP.json", help="A map of the editor, or one that fit wrote.")]
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A folder with metadata.json and pictures.")]
@@ -114,36 +117,28 @@ def fit(
 ) -> None:
     """Recover a world's visible blocks from a dataset's pictures."""
     import numpy as np
-    from rich.progress import Progress
 
     from anyrast import blocks
+    from anyrast.blocks.datasets import METADATA_FILE
     from anyrast.blocks.fitting import DEFAULT_ROUNDS, require_fittable
+    from anyrast.blocks.space import Space
 
-    if output.is_dir():
-        raise typer.BadParameter(f"{output} is a folder", param_hint="--output")
+    check_output(output, dataset, dataset / METADATA_FILE)
     model = blocks.BlockMap.empty() if like is None else blocks.load_map(like)
     grid_size = model.grid_size if grid is None else _parse_grid(grid)
+    space = Space.of(grid_size, model.world_scale if world_scale is None else world_scale)
+    space.require_dense()
     captured = blocks.load_dataset(dataset)
     require_fittable(len(captured), captured.resolution)
     images = np.stack([captured.image(index) for index in range(len(captured))])
 
-    with Progress(transient=True, disable=not sys.stdout.isatty()) as bar:
-        task = bar.add_task("Fitting")
-
-        def report(state: blocks.FitProgress) -> None:
-            summary = f"{state.blocks} blocks explain {state.explained:.2%} of the pixels"
-            bar.update(task, description=summary, completed=state.done, total=state.total)
-            if state.done == state.total:
-                print(summary)
-            elif bar.disable and state.done % math.ceil((state.total - 1) / _PROGRESS_LINES) == 0:
-                print(f"[{state.done}/{state.total - 1}] {summary}", flush=True)
-
+    with _progress_display() as report:
         world = blocks.fit(
             images,
             captured.views,
             captured.projections,
-            grid_size,
-            model.world_scale if world_scale is None else world_scale,
+            space.size,
+            space.scale,
             materials=model.palette,
             lighting=model.lighting,
             rounds=rounds or DEFAULT_ROUNDS,
@@ -152,6 +147,24 @@ def fit(
         )
     blocks.save_map(output, world)
     typer.echo(printable(f"Wrote {output}"))
+
+
+@contextlib.contextmanager
+def _progress_display() -> Iterator[Callable[["FitProgress"], None]]:
+    """A bar on a terminal, and a few lines in a log."""
+    from rich.progress import Progress
+
+    def report(state: "FitProgress") -> None:
+        summary = f"{state.blocks} blocks explain {state.explained:.2%} of the pixels"
+        bar.update(task, description=summary, completed=state.done, total=state.total)
+        if state.done == state.total:
+            print(summary)
+        elif bar.disable and state.done % math.ceil((state.total - 1) / _PROGRESS_LINES) == 0:
+            print(f"[{state.done}/{state.total - 1}] {summary}", flush=True)
+
+    with Progress(transient=True, disable=not sys.stdout.isatty()) as bar:
+        task = bar.add_task("Fitting")
+        yield report
 
 
 def register(app: typer.Typer) -> None:

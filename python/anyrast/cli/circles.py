@@ -1,8 +1,6 @@
 """`anyrast circles`."""
 
 import contextlib
-import errno
-import os
 import signal
 import threading
 import time
@@ -12,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from anyrast.cli.messages import EXPECTED_ERRORS, report_error
+from anyrast.cli.messages import EXPECTED_ERRORS, printable, report_error
+from anyrast.cli.outputs import check_output
 
 if TYPE_CHECKING:
     from anyrast.circles import Drawing
@@ -49,13 +48,14 @@ def circles(
     ] = None,
 ) -> None:
     """Draw a picture with translucent circles. Ctrl-C writes the best drawing so far."""
-    from anyrast.circles import Drawing, describe_backend, fit
-    from anyrast.circles.pictures import as_picture
+    from anyrast.circles import Drawing, describe_backend, fit, pictures
+    from anyrast.circles.drawing import format_of
 
     for output in outputs:
-        _check_output(output, [image, canvas])
-    picture = as_picture(image)
-    Drawing(picture.shape[1], picture.shape[0], []).size_at(width)  # type: ignore[arg-type]
+        format_of(output)
+        check_output(output, image, canvas)
+    picture = pictures.as_picture(image)
+    pictures.size_at(picture.shape[1], picture.shape[0], width)  # A bad width should not cost the search.
     earlier = None if resume is None else Drawing.load(resume)
     typer.echo(f"Back end: {describe_backend(backend)}", err=True)
 
@@ -85,20 +85,6 @@ def circles(
         raise KeyboardInterrupt
 
 
-def _check_output(output: Path, inputs: list[Path | None]) -> None:
-    """Refuses now what would otherwise fail, or do harm, after the search."""
-    from anyrast.circles.drawing import format_of
-
-    format_of(output)
-    if output.is_dir():
-        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(output))
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise ValueError(f"{output}: this is an input, and would be overwritten")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"{output}: {folder} is not a folder that can be written to")
-
-
 def _write(drawing: "Drawing", output: Path, width: int | None, backend: str | None) -> bool:
     """One file that fails must not cost the others."""
     try:
@@ -106,7 +92,7 @@ def _write(drawing: "Drawing", output: Path, width: int | None, backend: str | N
     except EXPECTED_ERRORS as error:
         report_error(error)
         return False
-    typer.echo(f"Wrote {output}")
+    typer.echo(printable(f"Wrote {output}"))
     return True
 
 

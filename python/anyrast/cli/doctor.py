@@ -18,7 +18,7 @@ def doctor() -> None:
     typer.echo(f"anyrast {anyrast.__version__}, Python {platform.python_version()}, {platform.platform()}")
     typer.echo(f"NumPy {_version_of('numpy')}, PyTorch {_version_of('torch')}\n")
     # One back end at a time, so that a driver which hangs or crashes is the one after the last line.
-    for backend in ("cpu", "cuda", "hip", "opencl"):
+    for backend in backends.NAMES:
         for device in backends.devices(backend):
             label = backend if backend == "cpu" or device.index is None else f"{backend}:{device.index}"
             verdict = typer.style("ok      ", fg="green") if device.usable else typer.style("unusable", fg="yellow")

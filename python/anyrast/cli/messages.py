@@ -9,7 +9,7 @@ EXPECTED_ERRORS = (OSError, ValueError, RuntimeError, MemoryError, ImportError)
 
 def printable(text: str) -> str:
     """`text` as one line. Messages quote files, whose control characters must not reach the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.splitlines()))
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in " ".join(text.splitlines()))
 
 
 def report_error(error: BaseException, subject: Path | None = None) -> None:

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-_BACKENDS = ("auto", "cpu", "cuda", "hip", "opencl")
+from anyrast import backends
+
+_BACKENDS = ("auto", *backends.NAMES)
 
 
 def _checked_backend(name: str | None) -> str | None:

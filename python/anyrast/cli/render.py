@@ -33,7 +33,7 @@ def render(
     fov: Annotated[float, typer.Option(help="Vertical field of view in degrees.")] = 30.0,
     orthographic: Annotated[bool, typer.Option("--orthographic", help="Draw without perspective.")] = False,
     up: Annotated[str, typer.Option(metavar="y|z", help="The mesh's up axis.")] = "y",
-    unlit: Annotated[bool, typer.Option("--unlit", help="Show the surface's own colours, as baking needs.")] = False,
+    unlit: Annotated[bool, typer.Option("--unlit", help="Show the surface's own colours, without light.")] = False,
     depth: Annotated[bool, typer.Option("--depth", help="Also write NAME.depth.png, with 16 bits.")] = False,
     normal: Annotated[bool, typer.Option("--normal", help="Also write NAME.normal.png, in camera space.")] = False,
     mask: Annotated[bool, typer.Option("--mask", help="Also write NAME.mask.png.")] = False,
@@ -49,15 +49,15 @@ def render(
 
     extras = tuple(kind for kind, wanted in {"depth": depth, "normal": normal, "mask": mask}.items() if wanted)
     settings = jobs.Settings(
-        parse_size(size),
-        views,
-        azimuth,
-        elevation,
-        None if orthographic else fov,
-        up.lower(),
-        not unlit,
-        extras,
-        assets,
+        resolution=parse_size(size),
+        views=views,
+        azimuth=azimuth,
+        elevation=elevation,
+        fov=None if orthographic else fov,
+        up=up.lower(),
+        lit=not unlit,
+        extras=extras,
+        assets=assets,
     )
     rank, rank_count = ranks.rank_and_count()
     batch = jobs.is_batch(meshes)

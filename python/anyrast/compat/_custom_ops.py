@@ -6,12 +6,15 @@ import torch
 from torch import Tensor
 
 from anyrast._operation import Dialect
+from anyrast._options import real, refuse
+from anyrast._routes import is_large, rehearse
 from anyrast._torch import run_tensors
 from anyrast.ops.interpolate import INTERPOLATE
-from anyrast.ops.rasterize import BARYCENTRICS, RASTERIZE, TRIANGLE, height_and_width
+from anyrast.ops.rasterize import BARYCENTRICS, RASTERIZE, TRIANGLE, height_and_width, raster_options
 
 # The original works with DEPTH_SCALE * z/w + 0.5, which it cuts at zero and nowhere else.
 DEPTH_SCALE = 0.49999
+OCCLUSION_TRUNCATION = 1e-6
 CUSTOM = Dialect(
     "custom_rasterizer",
     top_down=False,
@@ -24,32 +27,56 @@ CUSTOM = Dialect(
 )
 
 
+def _tensor(value: object, label: str) -> Tensor:
+    if not isinstance(value, Tensor):
+        refuse(label, "a tensor", value)
+    return value
+
+
 def _first(batch: Tensor) -> Tensor:
-    return batch[0] if batch.dim() == 3 else batch
+    return batch[0] if batch.dim() == 3 and batch.shape[0] > 0 else batch
+
+
+def _depth_prior(depth: Tensor, height: int, width: int) -> Tensor:
+    if min(height, width) < 0 or depth.numel() != height * width:
+        refuse("rasterize: the depth prior", f"of shape [{height}, {width}]", list(depth.shape))
+    return depth.detach().reshape(height, width)
 
 
 def rasterize_image(
     V: Tensor, F: Tensor, D: Tensor | None, width: int, height: int, occlusion_truncation: float, use_depth_prior: int
 ) -> list[Tensor]:
     """[findices, barycentric]: each pixel's face plus one, or zero, and its corners' weights."""
-    height, width = height_and_width((height, width))
-    prior = D.detach().reshape(height, width) if use_depth_prior and D is not None else None
-    options = (height, width, TRIANGLE + BARYCENTRICS, 0, 1, occlusion_truncation / DEPTH_SCALE)
-    return list(run_tensors(RASTERIZE, CUSTOM, "auto", (_first(V), F, None, prior), options)[:2])
+    margin = real(occlusion_truncation, "rasterize: occlusion_truncation") / DEPTH_SCALE
+    options = raster_options((height, width), TRIANGLE + BARYCENTRICS, margin=margin)
+    prior = None
+    if use_depth_prior and D is not None:
+        prior = _depth_prior(_tensor(D, "rasterize: the depth prior"), *height_and_width((height, width)))
+    pos = _first(_tensor(V, "rasterize: pos"))
+    return list(run_tensors(RASTERIZE, CUSTOM, "auto", (pos, F, None, prior), options)[:2])
 
 
 def rasterize(
     pos: Tensor, tri: Tensor, resolution: Sequence[int], clamp_depth: Tensor | None = None, use_depth_prior: int = 0
 ) -> tuple[Tensor, Tensor]:
+    """(findices, barycentric) of the first item of `pos`, at `resolution` (H, W)."""
+    pos, tri = _tensor(pos, "rasterize: pos"), _tensor(tri, "rasterize: tri")
     assert pos.device == tri.device, f"rasterize: pos is on {pos.device}, but tri is on {tri.device}"
-    findices, barycentric = rasterize_image(pos, tri, clamp_depth, resolution[1], resolution[0], 1e-6, use_depth_prior)
+    # The original reads two entries, so an image's whole shape serves.
+    has_entries = isinstance(resolution, (list, tuple)) or getattr(resolution, "ndim", 0) > 0
+    height, width = height_and_width(resolution[:2] if has_entries else resolution)
+    findices, barycentric = rasterize_image(pos, tri, clamp_depth, width, height, OCCLUSION_TRUNCATION, use_depth_prior)
     return findices, barycentric
 
 
 def interpolate(col: Tensor, findices: Tensor, barycentric: Tensor, tri: Tensor) -> Tensor:
     """[1, H, W, C]. `findices` may be floats, as Hunyuan3D passes them."""
-    if findices.is_floating_point():
+    col = _tensor(col, "interpolate: col")
+    # The engine takes a batch of one as it is, which spares autograd a step.
+    attr = col if col.shape[:1] == (1,) else _first(col)
+    if _tensor(findices, "interpolate: findices").is_floating_point():
+        if is_large(findices):
+            rehearse(INTERPOLATE, (attr, tri, findices, barycentric, None, None))
         findices = findices.to(torch.int32)
-    attr = col if col.dim() != 3 or len(col) == 1 else col[0]
     value = run_tensors(INTERPOLATE, CUSTOM, "auto", (attr, tri, findices, barycentric, None, None), ())[0]
     return value if value.dim() == 4 else value.unsqueeze(0)

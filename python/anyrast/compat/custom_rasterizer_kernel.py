@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from anyrast import _core
+from anyrast._options import integer, refuse
 from anyrast._routes import numpy_route
 from anyrast.compat._custom_ops import rasterize_image
 
@@ -17,25 +18,34 @@ Views = Sequence[torch.Tensor]
 
 
 def _on_host(name: str, views: Views) -> list[NDArray[np.float32]]:
-    if len(views) != 3:
-        raise ValueError(f"build_hierarchy: {name} must hold 3 views, not {len(views)}")
-    return [view.detach().cpu().float().numpy() for view in views]
+    try:
+        return [view.detach().cpu().float().numpy() for view in views]
+    except (TypeError, AttributeError):
+        refuse(f"build_hierarchy: {name}", "a list of dense tensors", views)
+
+
+def _three_views(name: str, views: Views) -> list[NDArray[np.float32]]:
+    arrays = _on_host(name, views)
+    if len(arrays) != 3:
+        raise _core.ArgumentError(f"build_hierarchy: {name} must hold 3 views, not {len(arrays)}")
+    return arrays
 
 
 def _build(
     positions: Views, normals: Views, feats: Views | None, num_level: int, resolution: int
 ) -> list[list[torch.Tensor]]:
-    if len(positions) != 3 or num_level < 1:
-        problem = f"it needs 3 views and at least 1 level, but got {len(positions)} and {num_level}"
+    views, levels = _on_host("positions", positions), integer(num_level, "build_hierarchy: num_level")
+    if len(views) != 3 or levels < 1:
+        problem = f"it needs 3 views and at least 1 level, but got {len(views)} and {levels}"
         warnings.warn(f"build_hierarchy: {problem}", stacklevel=3)
         return [[], [], [], []]
     xyz, real, features, neighbours, parents, even, odd = _core.build_hierarchy(
         numpy_route(),
-        _on_host("positions", positions),
-        _on_host("normals", normals),
-        [None] * 3 if feats is None else _on_host("feats", feats),
-        num_level,
-        resolution,
+        views,
+        _three_views("normals", normals),
+        [None] * 3 if feats is None else _three_views("feats", feats),
+        levels,
+        integer(resolution, "build_hierarchy: resolution"),
     )
     groups = [[xyz, real], *([] if feats is None else [[features]]), neighbours, parents, even, odd]
     return [[torch.from_numpy(array) for array in group] for group in groups]

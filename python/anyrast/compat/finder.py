@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from anyrast.compat import nvdiffrast
+
 _HOME = "anyrast.compat"
 
 # Each is served, with its submodules, by the module of the same name in this package.
@@ -26,7 +28,7 @@ INPAINTING_SUFFIXES = (
     ".hy3dgen.texgen.differentiable_renderer.mesh_processor",
     ".DifferentiableRenderer.mesh_inpaint_processor",
 )
-VERSIONS = {"nvdiffrast": "0.4.0", "custom_rasterizer": "0.1"}
+VERSIONS = {"nvdiffrast": nvdiffrast.__version__, "custom_rasterizer": "0.1"}
 
 
 def _drop_in_for(name: str) -> str | None:

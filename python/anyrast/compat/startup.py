@@ -1,5 +1,6 @@
 """Copied into the .pth file, so it runs at every start of Python and outlives anyrast: it imports nothing early."""
 
+import _imp
 import sys
 
 TYPE_CHECKING = False
@@ -26,9 +27,18 @@ class AnyrastLink:
         return getattr(Finder, question)(*arguments)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "Any":
-        if name.partition(".")[0] in self.packages or f".{name}".endswith(self.suffixes):
+        if name.partition(".")[0] not in self.packages and not f".{name}".endswith(self.suffixes):
+            return None
+        # Python holds its global import lock here. Importing anyrast under it deadlocks if another thread is in
+        # the middle of importing NumPy.
+        try:
+            _imp.release_lock()
+        except RuntimeError:  # The caller is not the import system.
             return self.ask("find_spec", name)
-        return None
+        try:
+            return self.ask("find_spec", name)
+        finally:
+            _imp.acquire_lock()
 
     def find_distributions(self, context: object = None) -> "Any":
         name = (getattr(context, "name", None) or "").lower().replace("-", "_")

@@ -1,6 +1,5 @@
 """Finding the files that a mesh names, which were often named on another machine."""
 
-import json
 import os
 import re
 import unicodedata
@@ -21,18 +20,13 @@ def read_limited(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def decode_text(data: bytes) -> str:
-    """UTF-8, or what a byte-order mark says. Bytes of other encodings only occur in names and comments."""
-    return data.decode(json.detect_encoding(data), "replace")
-
-
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def _undecodable_pattern(name: str) -> str:
     """Matches the names that `name` may have been before a legacy encoding cost it its accents."""
-    return r"[^\x00-\x7f]+".join(map(re.escape, re.split("\ufffd+", _folded(name))))
+    return r"[^\x00-\x7f]+".join(map(re.escape, re.split("[\udc80-\udcff\ufffd]+", _folded(name))))
 
 
 def _below(folder: Path, parts: tuple[str, ...]) -> Path | None:
@@ -54,12 +48,14 @@ def _below(folder: Path, parts: tuple[str, ...]) -> Path | None:
 class Assets:
     """The files around one mesh. Only its folder and one named by the user are read, whatever the mesh asks for."""
 
-    _DEEPEST = 8
+    _DEEPEST = 8  # How many of a path's last parts are tried.
 
     def __init__(self, mesh: Path, extra_folder: Path | None, wants_materials: bool) -> None:
         self.wants_materials = wants_materials
         self._mesh = mesh
-        self._folders = [mesh.parent, *([extra_folder] if extra_folder else [])]
+        given = [mesh.parent, *([extra_folder] if extra_folder else [])]
+        # Sketchfab's archives move the pictures into a folder of their own, and leave the names as they were.
+        self._folders = [*given, *(folder / "textures" for folder in given)]
         self._pictures: dict[Path, NDArray[np.uint8] | None] = {}
 
     def warn(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""From a file's name to a checked mesh."""
+"""From a file's name to a checked mesh. docs/architecture.md says why no library reads the formats."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from anyrast.mesh.arrays import distinct_rows, unit_vectors
+
 
 @dataclass(frozen=True, eq=False)
 class Material:
@@ -18,6 +20,8 @@ class Material:
     boundary: str = "wrap"  # or "clamp", as `anyrast.texture` takes it
     uv_transform: NDArray[np.float32] | None = None  # [2, 3]: the texture is read at uv_transform @ (u, v, 1)
     file: Path | None = None  # where the texture came from, unless it was embedded
+    mirrored: tuple[bool, bool] = (False, False)  # whether every other repeat is mirrored, along u and along v
+    pixelated: bool = False  # whether enlarged texels show as squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +43,9 @@ class Mesh:
 
     def face_normals(self) -> NDArray[np.float32]:
         """Unit normals [F, 3]; zero for a face without area."""
-        a, b, c = (self.vertices[corner].astype(np.float64) for corner in self.faces.T)
+        first, second, third = (self.vertices[corner].astype(np.float64) for corner in self.faces.T)
         with np.errstate(invalid="ignore"):
-            return unit_vectors(np.cross(b - a, c - a))
+            return unit_vectors(np.cross(second - first, third - first))
 
     def vertex_normals(self) -> NDArray[np.float32]:
         """Smooth unit normals [V, 3]: the mean over the faces at each position, whatever `normals` holds."""
@@ -66,15 +70,10 @@ class Mesh:
         )
 
 
-def distinct_rows(rows: NDArray[np.number]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The first row of each group of equal rows, in sorted order, and each row's group. Far faster than np.unique."""
-    order = np.lexsort(rows.T[::-1]).astype(np.int32)
-    ordered = rows[order]
-    starts = np.ones(len(order), bool)
-    starts[1:] = (ordered[1:] != ordered[:-1]).any(1)
-    group = np.empty(len(order), np.int32)
-    group[order] = np.cumsum(starts) - 1
-    return order[starts], group
+def at_vertices(mesh: Mesh, rows: NDArray[np.integer]) -> Mesh:
+    """The mesh with these `rows` of all its vertex attributes. It still needs faces that index them."""
+    uv, normals, colors = (None if values is None else values[rows] for values in (mesh.uv, mesh.normals, mesh.colors))
+    return replace(mesh, vertices=mesh.vertices[rows], uv=uv, normals=normals, colors=colors)
 
 
 def flip_v(uv: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -86,12 +85,6 @@ def require_indices(indices: NDArray[np.integer], vertex_count: int) -> None:
     bad = indices[(indices < 0) | (indices >= vertex_count)]
     if bad.size:
         raise ValueError(f"a face names vertex {bad[0]}, but there are {vertex_count}")
-
-
-def unit_vectors(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Vectors scaled to length 1 along the last axis; zero where they have no direction."""
-    length = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return np.divide(vectors, length, out=np.zeros(vectors.shape, np.float32), where=(length > 0) & (length < np.inf))
 
 
 def join(parts: Sequence[Mesh]) -> Mesh:
@@ -106,7 +99,8 @@ def join(parts: Sequence[Mesh]) -> Mesh:
         if all(array is None for array in arrays):
             return None
         blanks = (np.broadcast_to(default, (len(part.vertices), len(default))) for part in parts)
-        return np.concatenate([b if a is None else a for a, b in zip(arrays, blanks, strict=True)], dtype=np.float32)
+        filled = [blank if array is None else array for array, blank in zip(arrays, blanks, strict=True)]
+        return np.concatenate(filled, dtype=np.float32)
 
     plain = Material()
     slots: dict[Material, int] = {}

@@ -1,4 +1,4 @@
-"""Wavefront OBJ. Not left to trimesh, which reorders faces and misreads negative indices after the first object."""
+"""Wavefront OBJ."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from anyrast.mesh.assets import Assets, decode_text
-from anyrast.mesh.model import Mesh, distinct_rows, flip_v, unit_vectors
+from anyrast.mesh.arrays import distinct_rows, unit_vectors
+from anyrast.mesh.assets import Assets
+from anyrast.mesh.colors import stored_colors, with_one_color_each
+from anyrast.mesh.model import Material, Mesh, flip_v
 from anyrast.mesh.mtl import read_materials
 from anyrast.mesh.polygons import triangulate
+from anyrast.mesh.text import decode_text, with_plain_nans
 
 _TABLES = {"v": "vertex", "vt": "texture coordinate", "vn": "normal"}
 
@@ -41,7 +44,7 @@ class _Statements:
         def parser(texts: Sequence[str]) -> NDArray[np.float32]:
             # The word in front keeps loadtxt from skipping a line that has no numbers.
             rows = [f"_ {text} {padding}" for text in texts]
-            return np.loadtxt(rows, np.float32, comments=None, usecols=[c + 1 for c in columns], ndmin=2)
+            return np.loadtxt(rows, np.float32, comments=None, usecols=[column + 1 for column in columns], ndmin=2)
 
         return self.parse(parser, len(columns))
 
@@ -85,13 +88,13 @@ def _resolve(written: NDArray[np.int64], lines: NDArray[np.integer], keyword: st
 
 
 def _vertex_colors(vertices: _Statements) -> NDArray[np.float32] | None:
-    """The colours that MeshLab and Blender write after the position."""
+    """The colours that MeshLab and Blender write after the position. A vertex without one gets white."""
     rgb = vertices.numbers(range(3, 6), "nan nan nan")
     colored = ~np.isnan(rgb).any(1)
     if not colored.any():
         return None
     colors = np.ones((len(rgb), 4), np.float32)
-    colors[colored, :3] = (rgb[colored] / (255 if rgb[colored].max() > 2 else 1)).clip(0, 1)
+    colors[colored] = stored_colors(rgb[colored])
     return colors
 
 
@@ -100,8 +103,21 @@ def _gather(table: NDArray[np.float32], indices: NDArray[np.integer]) -> NDArray
     return np.pad(table, ((0, 1), (0, 0)))[indices]
 
 
+def _materials(
+    statements: dict[str, _Statements], polygons: NDArray[np.integer], assets: Assets
+) -> tuple[tuple[Material, ...], NDArray[np.int32] | None]:
+    """The materials in use and, if there are several, the one of each of `polygons`."""
+    switches = statements["usemtl"]
+    switch_of_face = np.searchsorted(switches.lines, statements["f"].lines)[polygons]
+    # The faces before any usemtl have the material without a name.
+    names, name_of_switch = np.unique(["", *switches.texts], return_inverse=True)
+    used, face_materials = np.unique(name_of_switch[switch_of_face], return_inverse=True)
+    materials = read_materials(statements["mtllib"].texts, names[used].tolist(), assets)
+    return materials, face_materials.astype(np.int32) if len(materials) > 1 else None
+
+
 def read_obj(data: bytes, assets: Assets) -> Mesh:
-    statements = _split(decode_text(data))
+    statements = _split(with_plain_nans(decode_text(data)))
     faces = statements["f"]
     vertices = statements["v"].numbers(range(3))
     written = faces.parse(_parse_corners, 3).astype(np.int64)
@@ -113,19 +129,12 @@ def read_obj(data: bytes, assets: Assets) -> Mesh:
     first, vertex_of_corner = distinct_rows(corners)
     position, uv, normal = corners[first].T
     colors = _vertex_colors(statements["v"])
-
-    # The faces before any usemtl have the material without a name.
-    switches = statements["usemtl"]
-    switch_of_face = np.searchsorted(switches.lines, faces.lines)[polygons]
-    names, name_of_switch = np.unique(["", *switches.texts], return_inverse=True)
-    used, face_materials = np.unique(name_of_switch[switch_of_face], return_inverse=True)
-    materials = read_materials(statements["mtllib"].texts, names[used].tolist(), assets)
-    return Mesh(
+    mesh = Mesh(
         vertices[position],
         vertex_of_corner[triangles],
         flip_v(_gather(statements["vt"].numbers(range(2), "0"), uv)) if (uv >= 0).any() else None,
         unit_vectors(_gather(statements["vn"].numbers(range(3)), normal)) if (normal >= 0).any() else None,
         None if colors is None else colors[position],
-        materials,
-        face_materials.astype(np.int32) if len(materials) > 1 else None,
+        *_materials(statements, polygons, assets),
     )
+    return with_one_color_each(mesh)

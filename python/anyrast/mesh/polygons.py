@@ -3,16 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from anyrast.mesh.arrays import places_in_runs
+
 # Clipping ears takes quadratic time. Convex polygons have no limit.
 MAX_CONCAVE_CORNERS = 20_000
 _STRAIGHT = 1e-6  # A smaller turn, in an outline of unit size, is rounding.
 
 Indices = NDArray[np.integer]
-
-
-def places_in_runs(lengths: Indices) -> Indices:
-    """0, 1, ... counted afresh in each run: [2, 3] gives [0, 1, 0, 1, 2]."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
 def triangulate(points: NDArray[np.floating], sizes: Indices) -> tuple[Indices, Indices]:

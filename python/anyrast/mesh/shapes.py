@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from anyrast.mesh.model import Mesh, distinct_rows, join, unit_vectors
+from anyrast.mesh.arrays import distinct_rows, unit_vectors
+from anyrast.mesh.model import Mesh, join
 
 
 def _sheet(points: NDArray[np.floating], normals: NDArray[np.floating]) -> Mesh:

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
-from anyrast._routes import has_tensor, numpy_route, run
-from anyrast.ops.interpolate import check_fragments
-from anyrast.ops.rasterize import Fragments
+from anyrast._arrays import Array, has_tensor
+from anyrast._operation import EVERY_GRADIENT, Layout, Operation
+from anyrast._routes import numpy_route, run
+from anyrast.ops.rasterize import Fragments, check_fragments
+
+NO_BOOST = 1.0
+"""The one option multiplies the gradient of `pos`."""
 
 
 class AntialiasGradients(NamedTuple):
@@ -53,7 +56,7 @@ def antialias(
 
     `pos` and `tri` are those that made `fragments`. Pass the result of `topology(tri)` to save building it each time.
     """
-    return run(ANTIALIAS, backend, (*_arrays(color, fragments, pos, tri), topology), 1.0)[0]
+    return run(ANTIALIAS, backend, (*_arrays(color, fragments, pos, tri), topology), NO_BOOST)[0]
 
 
 def antialias_backward(
@@ -68,5 +71,5 @@ def antialias_backward(
 ) -> AntialiasGradients:
     """For NumPy: the gradients of `color` and `pos`, given that of the `value` of `antialias`."""
     route, arrays = numpy_route(backend), _arrays(color, fragments, pos, tri)
-    _, crossings = _core.antialias(route, *arrays, topology, 1.0)
-    return AntialiasGradients(*_core.antialias_backward(route, *arrays, crossings, value, 1.0, 0b11)[:2])
+    _, crossings = _core.antialias(route, *arrays, topology, NO_BOOST)
+    return AntialiasGradients(*_core.antialias_backward(route, *arrays, crossings, value, NO_BOOST, EVERY_GRADIENT)[:2])

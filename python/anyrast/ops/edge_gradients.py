@@ -3,28 +3,25 @@
 import numpy as np
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
-from anyrast._routes import has_tensor, numpy_route, run
-from anyrast.ops.interpolate import check_fragments
-from anyrast.ops.rasterize import Fragments
+from anyrast._arrays import Array, has_tensor
+from anyrast._operation import Layout, Operation
+from anyrast._routes import numpy_route, run
+from anyrast.ops.rasterize import Fragments, check_fragments
 
 
 def _forward(route: _core.Route, color: Array, pos: Array, tri: Array, triangle: Array) -> tuple[Array]:
     _core.check_edge_gradients(route, color, pos, tri, triangle)
     if has_tensor([color]):
         return (color.new_empty(color.shape).float().copy_(color),)
-    return (np.array(color, np.float32),)
+    return (np.array(color, np.float32, order="C"),)
 
 
 def _backward(
     route: _core.Route, color: Array, pos: Array, tri: Array, triangle: Array, gradient: Array, needs: int
 ) -> tuple[Array, ...]:
-    return (
-        gradient,
-        _core.edge_gradients(route, color, pos, tri, triangle, gradient) if needs & 0b10 else None,
-        None,
-        None,
-    )
+    pos_needs_one = needs >> 1 & 1
+    grad_pos = _core.edge_gradients(route, color, pos, tri, triangle, gradient) if pos_needs_one else None
+    return gradient, grad_pos, None, None
 
 
 def _layouts(color: Array, *rest: Array) -> tuple[Layout]:

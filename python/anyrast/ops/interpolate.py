@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
+from anyrast._arrays import Array
+from anyrast._operation import EVERY_GRADIENT, Layout, Operation
 from anyrast._routes import numpy_route, run
-from anyrast.ops.rasterize import Fragments
+from anyrast.ops.rasterize import Fragments, check_fragments
 
 
 class Interpolated(NamedTuple):
@@ -29,16 +30,6 @@ def _layouts(
 
 
 INTERPOLATE = Operation("interpolate", _core.interpolate, _layouts, _core.interpolate_backward)
-
-
-def check_fragments(operation: str, fragments: Fragments, *images: str) -> None:
-    if not isinstance(fragments, Fragments):
-        raise _core.ArgumentError(
-            f"{operation}: fragments must be the result of rasterize, not {type(fragments).__name__}"
-        )
-    for image in images:
-        if getattr(fragments, image) is None:
-            raise _core.ArgumentError(f"{operation}: fragments has no {image}; call rasterize with {image}=True")
 
 
 def _arrays(attr: Array, fragments: Fragments, tri: Array, derivatives: bool) -> tuple[Array, ...]:
@@ -72,5 +63,5 @@ def interpolate_backward(
 ) -> InterpolateGradients:
     """For NumPy: the gradients of `attr` and of the fragments' images, given those of the results."""
     arrays = _arrays(attr, fragments, tri, derivatives is not None)
-    gradients = _core.interpolate_backward(numpy_route(backend), *arrays, value, derivatives, 0b111111)
+    gradients = _core.interpolate_backward(numpy_route(backend), *arrays, value, derivatives, EVERY_GRADIENT)
     return InterpolateGradients(gradients[0], gradients[3], gradients[4])

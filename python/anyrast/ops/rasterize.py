@@ -1,12 +1,13 @@
 """From triangles to pixels."""
 
-import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
-from anyrast._routes import has_tensor, numpy_route, run
+from anyrast._arrays import Array, has_tensor
+from anyrast._operation import EVERY_GRADIENT, OWN, Layout, Operation
+from anyrast._options import INT32_MAX, integer, refuse
+from anyrast._routes import numpy_route, run
 
 # The bits that ask for each output.
 TRIANGLE, BARYCENTRICS, DEPTH, DERIVATIVES, PACKED = (1 << index for index in range(5))
@@ -54,11 +55,30 @@ RASTERIZE = Operation(
 def height_and_width(resolution: Sequence[int] | Array) -> tuple[int, int]:
     try:
         height, width = resolution
-        if isinstance(height, int) and isinstance(width, int):
+        # Plain ints skip two calls, which would also make constants of sizes that `torch.compile` keeps symbolic.
+        if isinstance(height, int) and isinstance(width, int) and 0 < height < INT32_MAX and 0 < width < INT32_MAX:
             return height, width
-        return operator.index(height), operator.index(width)
+        return integer(height, "height"), integer(width, "width")
     except (TypeError, ValueError):
-        raise _core.ArgumentError(f"rasterize: resolution must be two integers (H, W), not {resolution!r}") from None
+        refuse("rasterize: resolution", f"two integers (H, W) from 1 to {_core.MAX_IMAGE_SIDE}", resolution)
+
+
+def raster_options(
+    resolution: Sequence[int], outputs: int, cull: bool = False, slopes_have_gradient: bool = True, margin: float = 0.0
+) -> tuple[float, ...]:
+    """The options of `RASTERIZE`. `margin` is added to `behind`."""
+    height, width = height_and_width(resolution)
+    return height, width, outputs, 1 if cull else 0, 1 if slopes_have_gradient else 0, margin
+
+
+def check_fragments(operation: str, fragments: Fragments, *images: str) -> None:
+    if not isinstance(fragments, Fragments):
+        raise _core.ArgumentError(
+            f"{operation}: fragments must be the result of rasterize, not {type(fragments).__name__}"
+        )
+    for image in images:
+        if getattr(fragments, image) is None:
+            raise _core.ArgumentError(f"{operation}: fragments has no {image}; call rasterize with {image}=True")
 
 
 def rasterize(
@@ -91,7 +111,7 @@ def rasterize(
     )
     if has_tensor([behind]):
         behind = behind.detach()
-    options = (*height_and_width(resolution), outputs, 1 if cull else 0, 1, 0.0)
+    options = raster_options(resolution, outputs, cull)
     return Fragments(*run(RASTERIZE, backend, (pos, tri, ranges, behind), *options)[:4])
 
 
@@ -106,12 +126,17 @@ def rasterize_backward(
     backend: str | None = None,
 ) -> Array:
     """For NumPy: the gradient of `pos`, given the gradients of any of the images of `fragments`."""
-    gradients = (barycentrics, depth, derivatives, None)
-    return _core.rasterize_backward(
-        numpy_route(backend), pos, tri, fragments.triangle, *gradients, 0, 0, 0, 0, 1, 0.0, 1
-    )[0]
+    check_fragments("rasterize", fragments)
+    arrays = (pos, tri, fragments.triangle, barycentrics, depth, derivatives, None)
+    options = raster_options((0, 0), 0)  # The backward pass goes by the shapes of its arrays.
+    return _core.rasterize_backward(numpy_route(backend), *arrays, *options, EVERY_GRADIENT)[0]
 
 
 def validate(tri: Array, vertex_count: int) -> None:
     """Raises ArgumentError if `tri` names a vertex that does not exist. For a tensor on a GPU, this waits."""
-    _core.validate(numpy_route(), tri.cpu() if has_tensor([tri]) else tri, vertex_count)
+    route = numpy_route("cpu")
+    if has_tensor([tri]):
+        from anyrast._torch.routes import tensor_route
+
+        route = tensor_route(OWN, "cpu", None)
+    _core.validate(route, tri, integer(vertex_count, "validate: vertex_count"))

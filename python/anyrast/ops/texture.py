@@ -1,14 +1,16 @@
 """Sampling textures and cube maps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
 
 from anyrast import _core
-from anyrast._operation import Array, Layout, Operation
-from anyrast._routes import has_tensor, numpy_route, run
+from anyrast._arrays import Array, has_tensor
+from anyrast._operation import EVERY_GRADIENT, Layout, Operation
+from anyrast._options import real, refuse
+from anyrast._routes import as_numpy, is_large, numpy_route, rehearse, run
 
 FILTERS = {"nearest": 0, "linear": 1, "linear-mipmap-nearest": 2, "linear-mipmap-linear": 3}
 BOUNDARIES = {"wrap": 0, "clamp": 1, "zero": 2, "cube": 3}
@@ -63,19 +65,40 @@ BUILD_MIPS = Operation("build_mips", _core.build_mips, _mip_layouts)
 TEXTURE = Operation("texture", _core.texture, _layouts, _core.texture_backward)
 
 
-def level_limit(max_level: int | None) -> int:
+def level_limit(max_level: float | None, label: str = "texture: max_level") -> int:
     if max_level is None:
         return ALL_LEVELS
-    if max_level < 0:
-        raise _core.ArgumentError(f"texture: max_level must not be negative, but is {max_level}")
-    return min(int(max_level), ALL_LEVELS)
+    level = max_level if isinstance(max_level, int) else real(max_level, label)
+    if not level >= 0:
+        refuse(label, "zero or more", max_level)
+    return int(min(level, ALL_LEVELS))
 
 
-def _shape(array: Array) -> tuple[int, ...]:
-    return tuple(array.shape) if has_tensor([array]) else np.shape(array)
+def _shape(array: Array, name: str = "tex") -> tuple[int, ...]:
+    return tuple(array.shape if hasattr(array, "shape") else as_numpy(array, f"texture: {name}").shape)
 
 
-def given_levels(tex: Array, mips: Mips | Sequence[Array]) -> tuple[Array, int, int]:
+def _end_to_end(levels: Sequence[Array]) -> Array:
+    if not has_tensor(levels):
+        return np.concatenate([np.ravel(level) for level in levels])
+    import torch
+
+    device = next(level.device for level in levels if isinstance(level, torch.Tensor))
+    return torch.cat(
+        [
+            (level if isinstance(level, torch.Tensor) else torch.tensor(level, device=device)).reshape(-1)
+            for level in levels
+        ]
+    )
+
+
+def check_before_mips(tex: Array, uv: Array, modes: tuple[int, int]) -> None:
+    """Refuses a call that is past a limit before its levels take memory."""
+    if is_large(tex) and is_large(uv):
+        rehearse(TEXTURE, (tex, uv, None, None, None), *modes, 0, 0)
+
+
+def given_levels(tex: Array, mips: Mips | Sequence[Array], cube: bool) -> tuple[Array, int, int]:
     """The levels laid end to end, their number, and whether their gradients go to `tex`."""
     shape = _shape(tex)
     if isinstance(mips, Mips):
@@ -84,16 +107,17 @@ def given_levels(tex: Array, mips: Mips | Sequence[Array]) -> tuple[Array, int, 
                 f"texture: mips were built for shape {list(mips.shape)}, but tex is {list(shape)}"
             )
         return mips.texels, mips.max_level, 1
-    found, expected = [_shape(level) for level in mips], level_shapes(shape, len(mips)) if len(shape) >= 3 else []
+    if not isinstance(mips, Sized) or hasattr(mips, "shape"):
+        refuse("texture: mips", "built from tex, or a list of levels", mips)
+    found = [_shape(level, "a level of mips") for level in mips]
+    expected = level_shapes(shape, len(mips)) if len(shape) >= 3 else []
     if found != expected:
         raise _core.ArgumentError(f"texture: mips of tex {list(shape)} must have shapes {expected}, not {found}")
     if not found:
         return None, 0, 0
-    if has_tensor(mips):
-        import torch
-
-        return torch.cat([torch.as_tensor(level).reshape(-1) for level in mips]), len(found), 0
-    return np.concatenate([np.ravel(level) for level in mips]), len(found), 0
+    if is_large(tex):
+        rehearse(BUILD_MIPS, (tex,), 0, 1 if cube else 0)
+    return _end_to_end(mips), len(found), 0
 
 
 def build_mips(tex: Array, *, max_level: int | None = None, cube: bool = False, backend: str | None = None) -> Mips:
@@ -103,8 +127,8 @@ def build_mips(tex: Array, *, max_level: int | None = None, cube: bool = False, 
 
 
 def _choice(name: str, value: str, choices: dict[str, int]) -> int:
-    if value not in choices:
-        raise _core.ArgumentError(f"texture: {name} must be one of {', '.join(choices)}, not {value!r}")
+    if not isinstance(value, str) or value not in choices:
+        refuse(f"texture: {name}", f"one of {', '.join(choices)}", value)
     return choices[value]
 
 
@@ -127,11 +151,12 @@ def _arguments(
         return (tex, uv, None, None, None), (*modes, 0, 0)
     if not has_level:
         raise _core.ArgumentError(f"texture: filter {filter!r} needs derivatives or bias")
+    check_before_mips(tex, uv, modes)
     if mips is None:
         mips = build_mips(tex, max_level=max_level, cube=boundary == "cube", backend=backend)
     elif max_level is not None:
         raise _core.ArgumentError("texture: give mips or max_level, not both")
-    texels, levels, through_mips = given_levels(tex, mips)
+    texels, levels, through_mips = given_levels(tex, mips, boundary == "cube")
     return (tex, uv, derivatives, bias, texels), (*modes, levels, through_mips)
 
 
@@ -180,7 +205,7 @@ def texture_backward(
     """For NumPy: the gradients of the arrays of `texture`, given that of its `value`. None stands for zero."""
     arrays, options = _arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level, backend)
     grad_tex, grad_uv, slopes, grad_bias, levels = _core.texture_backward(
-        numpy_route(backend), *arrays, value, *options, 0b11111
+        numpy_route(backend), *arrays, value, *options, EVERY_GRADIENT
     )
     own_levels = None if levels is None else Mips(levels, grad_tex.shape, options[2]).levels
     return TextureGradients(grad_tex, grad_uv, slopes, grad_bias, own_levels)

@@ -10,6 +10,8 @@ from anyrast import camera
 from anyrast.mesh import Mesh
 
 _FILL = 0.9  # The share of the picture's width or height that the mesh may reach.
+# In radii of the mesh: the least distance to the camera, the depth that it covers each way, and the least half height.
+_CLOSEST, _DEPTH_REACH, _THINNEST = 1.2, 1.1, 1e-3
 _UP_TO_Y = {"y": np.eye(4), "z": np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])}
 
 
@@ -60,12 +62,12 @@ def frame(
     focal = 0.0 if fov is None else float(camera.perspective(fov)[1, 1])
     rotations = [(camera.orbit(*direction, 1) @ _UP_TO_Y[up])[:3, :3] for direction in directions]
 
-    half_height, distance = radius * 1e-3, radius * 1.2
+    half_height, distance = radius * _THINNEST, radius * _CLOSEST
     for rotation in rotations:
         x, y, z = rotation @ points.T
         reach = np.maximum(np.abs(x) / aspect, np.abs(y)) / _FILL
         half_height, distance = max(half_height, reach.max()), max(distance, (z + reach * focal).max())
-    near, far = distance - 1.1 * radius, distance + 1.1 * radius
+    near, far = distance - _DEPTH_REACH * radius, distance + _DEPTH_REACH * radius
     if fov is None:
         projection = camera.orthographic(2 * half_height, aspect, near, far)
     else:

@@ -14,8 +14,10 @@ from anyrast import camera, files, mesh
 from anyrast.mesh.assets import read_limited
 from anyrast.rendering.framing import around, frame, view_names
 from anyrast.rendering.renderer import Renderer, check_resolution
+from anyrast.rendering.unlighting import LIGHT_NOTE, NO_LIGHT, STUDIO_LIGHT
 
 MAX_VIEWS = 10_000
+_DEPTH_STEPS = np.iinfo(np.uint16).max
 
 # Each PNG carries a hash of its mesh file and settings under this key, by which a later run knows it as finished.
 _STAMP_KEY, _STAMP_VERSION = "anyrast-render", 1
@@ -51,12 +53,14 @@ class Job:
     source: Path
     target: Path
     settings: Settings
+    in_batch: bool = False
 
     def _pictures(self) -> list[dict[str, Path]]:
         """For each view, the file of each kind."""
         count = self.settings.views
         paths = [self.target / name for name in view_names(count)] if count else [self.target]
-        return [{"color": p} | {kind: p.with_suffix(f".{kind}.png") for kind in self.settings.extras} for p in paths]
+        extras = self.settings.extras
+        return [{"color": path} | {kind: path.with_suffix(f".{kind}.png") for kind in extras} for path in paths]
 
     def _cameras_file(self) -> Path | None:
         if self.settings.views:
@@ -78,16 +82,13 @@ class Job:
     def run(self, backend: str | None) -> Iterator[None]:
         """Write the files, yielding after each view."""
         model = mesh.load(self.source, assets=self.settings.assets)
-        notes = {_STAMP_KEY: self._stamp()}
+        notes = {_STAMP_KEY: self._stamp(), LIGHT_NOTE: STUDIO_LIGHT if self.settings.lit else NO_LIGHT}
         try:
             views = self.settings.framed(model)
         except ValueError as error:
             raise ValueError(f"{self.source}: {error}") from error
         pictures, cameras = self._pictures(), self._cameras_file()
-        textures = {material.file for material in model.materials if material.file}
-        for path in (path for kinds in pictures for path in kinds.values() if path.exists()):
-            if any(map(path.samefile, textures)):
-                raise ValueError(f"{path} is a texture of {self.source}: choose another output")
+        self._spare_textures(model, [path for kinds in pictures for path in kinds.values() if path.exists()])
 
         renderer = Renderer(model, backend=backend)
         for view, paths in zip(views, pictures, strict=True):
@@ -101,13 +102,25 @@ class Job:
             named = zip(views, pictures, strict=True)
             camera.write_views(cameras, [replace(view, image=paths["color"].name) for view, paths in named])
 
+    def _spare_textures(self, model: mesh.Mesh, replaced: list[Path]) -> None:
+        textures = {material.file for material in model.materials if material.file}
+        for path in replaced:
+            if any(map(path.samefile, textures)):
+                raise ValueError(f"{path} is a texture of {self.source}: choose another output")
+            # It may be another mesh's texture, and the user did not name it.
+            if self.in_batch and path.parent.samefile(self.source.parent) and _STAMP_KEY not in files.read_notes(path):
+                raise ValueError(
+                    f"{path} lies beside {self.source} and is not an earlier render: choose another output"
+                )
+
     def _images(self, renderer: Renderer, view: camera.View) -> dict[str, Any]:
         images: dict[str, Any] = {"color": renderer.color(view, lit=self.settings.lit)}
         if self.settings.extras:
             mask, depth, normal = renderer.geometry(view)
             near, far = view.depth_range
             images["mask"] = mask
-            images["depth"] = (np.rint((depth - near) / (far - near) * 65535).clip(1, 65535) * mask).astype(np.uint16)
+            steps = np.rint((depth - near) / (far - near) * _DEPTH_STEPS).clip(1, _DEPTH_STEPS)
+            images["depth"] = (steps * mask).astype(np.uint16)
             images["normal"] = np.dstack([normal * 0.5 + 0.5, mask])
         return images
 
@@ -153,4 +166,5 @@ def plan(inputs: Sequence[Path], output: Path, settings: Settings) -> list[Job]:
     sources = {absolute(path): path for given in inputs for path in (_meshes_in(given) if given.is_dir() else [given])}
     names = _names(list(sources), [absolute(given if given.is_dir() else given.parent) for given in inputs])
     ending = "" if settings.views else ".png"
-    return [Job(path, output / f"{name}{ending}", settings) for path, name in zip(sources.values(), names, strict=True)]
+    named = zip(sources.values(), names, strict=True)
+    return [Job(path, output / f"{name}{ending}", settings, batch) for path, name in named]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyrast.mesh import Mesh
-from anyrast.mesh.model import distinct_rows, unit_vectors
+from anyrast.mesh.arrays import distinct_rows, unit_vectors
 
 _TABLE_SIZE = 256
 _GAMMA = 2.2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import anyrast
 from anyrast import camera
 from anyrast.mesh import Mesh
-from anyrast.mesh.model import unit_vectors
+from anyrast.mesh.arrays import unit_vectors
 from anyrast.rendering.lighting import corner_normals, light_table
 from anyrast.rendering.surface import Surface, rows_at
 
@@ -21,6 +21,8 @@ MAX_LAYERS = 32  # Of see-through surfaces behind one pixel.
 _SAMPLES = 2
 # Pictures are drawn in bands of about this many samples, which bounds the memory.
 _BAND_SAMPLES = 1 << 21
+# Alphas below the first leave no colour worth keeping, and those above the second hide what is behind.
+_INVISIBLE, _OPAQUE = 1e-4, 0.999
 
 
 class Geometry(NamedTuple):
@@ -59,7 +61,7 @@ class Renderer:
             samples = self._draw(pos, (drawn_height * _SAMPLES, width * _SAMPLES), light_uv)
             total = sum(samples[y::_SAMPLES, x::_SAMPLES][kept] for y, x in np.ndindex(_SAMPLES, _SAMPLES))
             assert isinstance(total, np.ndarray)
-            np.divide(total, total[..., 3:], out=picture[band], where=total[..., 3:] > 1e-4)
+            np.divide(total, total[..., 3:], out=picture[band], where=total[..., 3:] > _INVISIBLE)
             picture[band, :, 3] = total[..., 3] / _SAMPLES**2
         return picture.clip(0, 1, out=picture)
 
@@ -118,7 +120,7 @@ class Renderer:
             colors = self._surface.colors(fragments, covered)
             yield fragments, covered, colors
             open_pixels = np.zeros(resolution, bool)
-            open_pixels.reshape(-1)[covered] = colors[:, 3] < 0.999
+            open_pixels.reshape(-1)[covered] = colors[:, 3] < _OPAQUE
             behind = fragments.depth
 
     def _draw(

@@ -19,7 +19,7 @@ class Surface:
         self._materials = mesh.materials or (_CLAY if mesh.colors is None else Material(),)
         self._kept: dict[int, tuple[NDArray[np.float32], Any]] = {}
         self._room = _KEPT_TEXELS
-        self._textured = mesh.uv is not None and any(m.texture is not None for m in self._materials)
+        self._textured = mesh.uv is not None and any(material.texture is not None for material in self._materials)
         self.is_opaque = all(map(self._is_opaque, self._materials))
 
     def _is_opaque(self, material: Material) -> bool:
@@ -62,10 +62,16 @@ class Surface:
         self, material: Material, uv: NDArray[np.float32], derivatives: NDArray[np.float32]
     ) -> NDArray[np.float32]:
         assert material.texture is not None
-        if material.uv_transform is not None:
-            linear, offset = material.uv_transform[:, :2], material.uv_transform[:, 2]
-            uv = uv @ linear.T + offset
-            derivatives = (linear @ derivatives.reshape(-1, 2, 2)).reshape(derivatives.shape)
+        with np.errstate(invalid="ignore", over="ignore"):  # `texture` takes any coordinates.
+            if material.uv_transform is not None:
+                linear, offset = material.uv_transform[:, :2], material.uv_transform[:, 2]
+                uv = uv @ linear.T + offset
+                derivatives = (linear @ derivatives.reshape(-1, 2, 2)).reshape(derivatives.shape)
+            if any(material.mirrored):
+                uv = np.where(material.mirrored, 1 - np.abs(uv % 2 - 1), uv)
+            if material.pixelated:  # Filtering at a texel's centre gives that texel, yet far away the mips still serve.
+                sides = np.array(material.texture.shape[1::-1], np.float32)
+                uv = (np.floor(uv * sides) + 0.5) / sides
         texels, mips = self._with_mips(material.texture)
         return anyrast.texture(
             texels, uv[None], derivatives[None], mips=mips, boundary=material.boundary, backend=self._backend

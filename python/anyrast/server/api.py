@@ -16,11 +16,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 import anyrast
-from anyrast import _core
-from anyrast.circles import MAX_CIRCLES, Settings, describe_backend
-from anyrast.server import jobs as limits
-from anyrast.server.guard import Guard
-from anyrast.server.jobs import ConflictError, Job, Jobs, QueueFullError
+from anyrast.circles import BACKENDS, MAX_CIRCLES, Settings, describe_backend
+from anyrast.server import limits
+from anyrast.server.guard import Guard, allowed_name
+from anyrast.server.job import Job
+from anyrast.server.jobs import ConflictError, Jobs, QueueFullError, StorageError
 
 _PAGE = Path(__file__).parent / "page"
 # Spelled out, because on Windows `mimetypes` takes them from a registry that often has them wrong.
@@ -32,9 +32,10 @@ _PAGE_FILES = {
 _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "json": "application/json", "gif": "image/gif"}
 _STATUS_CODES = {
     ValueError: 422,
-    _core.BackendError: 422,
+    anyrast.BackendError: 422,
     ConflictError: 409,
     QueueFullError: 429,
+    StorageError: 507,
     ClientDisconnect: 400,
 }
 _EVENT_SECONDS, _HEARTBEAT_SECONDS = 0.2, 30
@@ -65,10 +66,10 @@ TheJob = Annotated[Job, Depends(_the_job)]
 @functools.cache
 def _usable_backends() -> dict[str, str]:
     usable = {}
-    for name in ("cpu", "cuda", "hip", "opencl", "opengl"):
+    for name in BACKENDS:
         try:
             usable[name] = describe_backend(name)
-        except _core.BackendError:
+        except anyrast.BackendError:
             continue
     return usable
 
@@ -81,7 +82,7 @@ def system() -> dict[str, Any]:
         "backends": _usable_backends(),
         "max_circles": MAX_CIRCLES,
         "max_upload_bytes": limits.MAX_UPLOAD_BYTES,
-        "max_upload_pixels": limits.MAX_UPLOAD_PIXELS,
+        "max_upload_pixels": limits.MAX_PIXELS,
         "max_waiting": limits.MAX_WAITING,
     }
 
@@ -161,8 +162,8 @@ def best(job: TheJob, format: str, width: int | None = None) -> Response:
         raise ConflictError("the job has drawn nothing yet")
     drawing = job.drawing
     width, height = drawing.size_at(width)
-    if width * height > limits.MAX_UPLOAD_PIXELS:
-        raise ValueError(f"{width}x{height} is more than the limit of {limits.MAX_UPLOAD_PIXELS:,} pixels")
+    if width * height > limits.MAX_PIXELS:
+        raise ValueError(f"{width}x{height} is more than the limit of {limits.MAX_PIXELS:,} pixels")
     with _large_picture:
         contents = drawing.encode(format, width, backend=job.backend)
     filename = quote(f"{PureWindowsPath(job.name).stem}-circles.{format}", safe="")
@@ -217,7 +218,7 @@ def create_app(jobs: Jobs, names: Iterable[str] = ()) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from other sites.
     app = FastAPI(title="anyrast circles", version=anyrast.__version__, docs_url=None, redoc_url=None)
     app.state.jobs = jobs
-    app.add_middleware(Guard, names=names)
+    app.add_middleware(Guard, names=[allowed_name(name) for name in names if name])
     for kind, status_code in _STATUS_CODES.items():
         app.add_exception_handler(kind, functools.partial(_refusal, status_code))
     app.include_router(router)

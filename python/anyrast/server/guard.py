@@ -16,10 +16,26 @@ _RESPONSE_HEADERS = {
 }
 
 
+def _host_name(host: str) -> str | None:
+    """The name in a `Host` header, without its port."""
+    try:
+        return None if set(host) & set("@/?#") else urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None
+
+
+def allowed_name(given: str) -> str:
+    """As `_host_name`, but an IPv6 address needs no brackets."""
+    name = given.lower() if given.count(":") > 1 and set(given).isdisjoint("[/") else _host_name(given)
+    if name is None:
+        raise ValueError(f"{given!r} is not a host name, such as studio.example")
+    return name
+
+
 class Guard:
     def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
         self._app = app
-        self._names = _LOOPBACK_NAMES | {name.lower() for name in names}
+        self._names = _LOOPBACK_NAMES | set(names)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -34,12 +50,8 @@ class Guard:
     def _objection(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
-        try:
-            name = urlsplit(f"//{host}").hostname
-        except ValueError:
-            name = None
         # A site that points its own name at this address still sends that name.
-        if name not in {*self._names, scope["server"][0]} or set(host) & set("@/?#"):
+        if _host_name(host) not in {*self._names, scope["server"][0]}:
             return "this host name is not allowed: start the server with --allow-host to use it"
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return "requests from other origins are refused"

@@ -6,7 +6,8 @@ using namespace anyrast::cuda;
 
 constexpr bool folds_within(const RuntimeTable& table, std::int64_t vendor_max_width) {
   const std::int64_t limit = table.max_grid_width;
-  for (const std::int64_t groups : {std::int64_t{1}, limit - 1, limit, limit + 1, (2 * limit) + 1, limit * 65535}) {
+  const std::int64_t most = INT32_MAX;
+  for (const std::int64_t groups : {std::int64_t{1}, limit - 1, limit, limit + 1, (2 * limit) + 1, most}) {
     const Grid grid = fold_into_grid(groups, limit);
     const std::int64_t spare = (grid.width * grid.height) - groups;
     if (grid.width > vendor_max_width || grid.height > 65535 || spare < 0 || spare >= grid.height) return false;

@@ -1,11 +1,9 @@
 #include "cards.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -31,21 +29,18 @@ struct Stream {
 struct Module {
   int card;
   std::string stem;
-  cl_program twin;
+  void* twin;
 };
 
 struct Function {
   int card;
   std::string name;
   std::size_t argument_bytes;
-  cl_kernel twin;
+  Kernel* twin;
 };
 
 std::recursive_mutex mutex;
 pid_t owner = 0;
-cl_device_id device;
-cl_context context;
-cl_command_queue queue;
 std::map<void*, Buffer> buffers;
 void* captured_stream = nullptr;
 thread_local bool is_relaxed = false;
@@ -62,8 +57,6 @@ std::string read_file(const std::string& path) {
 }
 
 void log(const std::string& line) { std::ofstream(setting("TEST_DRIVER_LOG"), std::ios::app) << line + "\n"; }
-
-void succeed(cl_int status) { require(status == CL_SUCCESS, "OpenCL error " + std::to_string(status)); }
 
 void require_card(int card) {
   require(current() != none, "a context is current");
@@ -84,27 +77,12 @@ void use_stream(const std::string& work, void* handle) {
       work);
 }
 
-cl_mem use_buffer(void* buffer, std::size_t bytes) {
+void* use_buffer(void* buffer, std::size_t bytes) {
   const auto found = buffers.find(buffer);
   require(found != buffers.end(), "a buffer is live");
   require(bytes <= found->second.bytes, "an access stays within its buffer");
   require_card(found->second.card);
-  return static_cast<cl_mem>(buffer);
-}
-
-void open_pocl() {
-  std::array<cl_platform_id, 16> platforms{};
-  cl_uint platform_count = 0;
-  succeed(clGetPlatformIDs(platforms.size(), platforms.data(), &platform_count));
-  for (cl_uint i = 0; i < platform_count; ++i) {
-    std::array<char, 256> name{};
-    succeed(clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, name.size(), name.data(), nullptr));
-    if (std::string(name.data()) != "Portable Computing Language") continue;
-    succeed(clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
-  }
-  context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
-  queue = clCreateCommandQueue(context, device, 0, nullptr);
-  require(queue != nullptr, "PoCL is installed");
+  return buffer;
 }
 
 // Nudges what looks like a float between 1/1024 and 1024, which no triangle id does.
@@ -117,12 +95,6 @@ void spoil_floats(void* host, std::size_t bytes) {
 
 }  // namespace
 
-void require(bool holds, const std::string& rule) {
-  if (holds) return;
-  std::fprintf(stderr, "test driver: this does not hold: %s\n", rule.c_str());
-  std::abort();
-}
-
 bool has_fault(const std::string& name) { return setting("TEST_DRIVER_FAULT") == name; }
 
 void enter(const char* function) {
@@ -134,10 +106,7 @@ void enter(const char* function) {
 bool initialise() {
   const std::scoped_lock lock(mutex);
   if (has_fault("no_card")) return false;
-  if (owner == 0) {
-    owner = getpid();
-    open_pocl();
-  }
+  if (owner == 0) owner = getpid();
   enter("init");
   return true;
 }
@@ -163,7 +132,6 @@ void wait_for(void* stream) {
   require(captured_stream == nullptr || stream != captured_stream, "a captured stream is not waited for");
   require_capture_safe();
   use_stream("wait", stream);
-  succeed(clFinish(queue));
 }
 
 void* allocate(std::size_t bytes) {
@@ -174,9 +142,8 @@ void* allocate(std::size_t bytes) {
   std::size_t used = bytes;
   for (const auto& entry : buffers) used += entry.second.bytes;
   if (has_fault("little_memory") && used > std::size_t{1} << 20) return nullptr;
-  cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
-  const unsigned char garbage = 0xcd;
-  succeed(clEnqueueFillBuffer(queue, buffer, &garbage, 1, 0, bytes, 0, nullptr, nullptr));
+  constexpr int garbage = 0xcd;
+  void* buffer = std::memset(operator new(bytes), garbage, bytes);
   buffers[buffer] = {current(), bytes};
   return buffer;
 }
@@ -184,20 +151,20 @@ void* allocate(std::size_t bytes) {
 void release(void* buffer) {
   const std::scoped_lock lock(mutex);
   require_capture_safe();
-  succeed(clReleaseMemObject(use_buffer(buffer, 0)));
-  buffers.erase(buffer);
+  buffers.erase(use_buffer(buffer, 0));
+  operator delete(buffer);
 }
 
 void upload(void* buffer, const void* host, std::size_t bytes, void* stream) {
   const std::scoped_lock lock(mutex);
   use_stream("upload", stream);
-  succeed(clEnqueueWriteBuffer(queue, use_buffer(buffer, bytes), CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
+  std::memcpy(use_buffer(buffer, bytes), host, bytes);
 }
 
 void download(void* host, void* buffer, std::size_t bytes, void* stream) {
   const std::scoped_lock lock(mutex);
   use_stream("download", stream);
-  succeed(clEnqueueReadBuffer(queue, use_buffer(buffer, bytes), CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
+  std::memcpy(host, use_buffer(buffer, bytes), bytes);
   if (has_fault("wrong_answers")) std::memset(host, 0, bytes);
   if (has_fault("wrong_floats")) spoil_floats(host, bytes);
 }
@@ -205,7 +172,7 @@ void download(void* host, void* buffer, std::size_t bytes, void* stream) {
 void fill(void* buffer, unsigned char value, std::size_t bytes, void* stream) {
   const std::scoped_lock lock(mutex);
   use_stream("fill", stream);
-  succeed(clEnqueueFillBuffer(queue, use_buffer(buffer, bytes), &value, 1, 0, bytes, 0, nullptr, nullptr));
+  std::memset(use_buffer(buffer, bytes), value, bytes);
 }
 
 void* load_module(const void* image) {
@@ -220,10 +187,8 @@ void* load_module(const void* image) {
     require(!known.empty(), "a module is one that was compiled for this card");
     // The image has no size: stop reading at the first difference.
     if (std::mismatch(known.begin(), known.end(), static_cast<const char*>(image)).first != known.end()) continue;
-    const std::string source = read_file(stem + ".cl");
-    const char* text = source.c_str();
-    cl_program twin = clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
-    succeed(clBuildProgram(twin, 1, &device, "-cl-std=CL1.2 -w -DANYRAST_WIDE_ATOMICS", nullptr, nullptr));
+    void* twin = dlopen((stem + ".so").c_str(), RTLD_NOW);
+    require(twin != nullptr, "a module's twin loads");
     return new Module{current(), stem, twin};
   }
 }
@@ -235,7 +200,7 @@ void* find_function(void* module, const char* name) {
   Function function{.card = loaded.card};
   while (entries >> function.name >> function.argument_bytes) {
     if (function.name != name) continue;
-    function.twin = clCreateKernel(loaded.twin, name, nullptr);
+    function.twin = reinterpret_cast<Kernel*>(dlsym(loaded.twin, name));
     return new Function(function);
   }
   return nullptr;
@@ -248,19 +213,15 @@ void launch(void* function, Dimensions grid, Dimensions block, void* stream, con
   use_stream("launch " + kernel.name, stream);
   require(grid.x >= 1 && grid.y >= 1 && grid.y <= 65535 && grid.z == 1, "the grid is within its limits");
   require(block.x == 256 && block.y == 1 && block.z == 1, "a block has the 256 threads that kernels assume");
-  require(size == kernel.argument_bytes, kernel.name + " gets as many bytes as it was compiled for");
+  require(size == kernel.argument_bytes, "a kernel gets as many bytes as it was compiled for");
 
-  std::array<void*, 64> words{};
-  require(size <= sizeof words, "the arguments suit the OpenCL twin");
-  std::memcpy(static_cast<void*>(words.data()), arguments, size);
-  succeed(clSetKernelArg(kernel.twin, 0, sizeof words, static_cast<void*>(words.data())));
-  for (cl_uint i = 0; i < 16; ++i) {
-    cl_mem buffer = buffers.contains(words[i]) ? use_buffer(words[i], 0) : nullptr;
-    succeed(clSetKernelArg(kernel.twin, i + 1, sizeof(cl_mem), static_cast<void*>(&buffer)));
+  Arguments copy{};
+  require(size <= sizeof copy, "the arguments suit the twin");
+  std::memcpy(&copy, arguments, size);
+  for (void* word : copy.words) {
+    if (buffers.contains(word)) use_buffer(word, 0);
   }
-  const std::size_t group = block.x;
-  const std::size_t threads = group * grid.x * grid.y;
-  succeed(clEnqueueNDRangeKernel(queue, kernel.twin, 1, nullptr, &threads, &group, 0, nullptr, nullptr));
+  run_grid(kernel.twin, copy, grid);
 }
 
 }  // namespace cards
@@ -283,14 +244,6 @@ void* test_allocate(int card, std::size_t bytes) {
   cards::exchange_relaxed(was_relaxed);
   cards::current() = found;
   return buffer;
-}
-
-void test_write(cl_mem buffer, const void* host, std::size_t bytes) {
-  cards::succeed(clEnqueueWriteBuffer(cards::queue, buffer, CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
-}
-
-void test_read(void* host, cl_mem buffer, std::size_t bytes) {
-  cards::succeed(clEnqueueReadBuffer(cards::queue, buffer, CL_TRUE, 0, bytes, host, 0, nullptr, nullptr));
 }
 
 int test_initialise() { return cards::initialise() ? 1 : 0; }

@@ -1,6 +1,6 @@
-// Two pretend cards behind the test drivers. They run each kernel's OpenCL twin, so results are real, and abort the
-// process when a rule of CUDA's or HIP's is broken. Environment variables set them up:
-//   TEST_DRIVER_PROGRAMS  a folder with N.image (a compiled module), N.cl (its twin), N.entries (name, argument size)
+// Two pretend cards behind the test drivers. They run each program's twin, which the host's compiler has built from the
+// same text, and abort the process when a rule of CUDA's or HIP's is broken. Environment variables set them up:
+//   TEST_DRIVER_PROGRAMS  a folder with N.image (a compiled module), N.so (its twin), N.entries (name, argument size)
 //   TEST_DRIVER_LOG       a file that gets a line per call
 //   TEST_DRIVER_FAULT     no_card, old_driver (CUDA), wrong_answers, wrong_floats, little_memory or refuses_once
 //   TEST_DRIVER_NAME      the cards' name
@@ -10,17 +10,14 @@
 #include <cstdint>
 #include <string>
 
+#include "threads.h"
+
 namespace cards {
 
 constexpr int count = 2;
 constexpr int compute_units = 4;
 constexpr int none = -1;
 
-struct Dimensions {
-  unsigned x, y, z;
-};
-
-void require(bool holds, const std::string& rule);
 bool has_fault(const std::string& name);
 /// Starts every call of a driver's.
 void enter(const char* function);

@@ -55,7 +55,9 @@ function drawCurve(curve) {
   const scores = curve.map(([, psnr]) => psnr);
   const low = Math.floor(Math.min(...scores));
   const high = Math.floor(Math.max(...scores)) + 1;
-  const point = ([time, psnr]) => `${56 + (256 * time) / seconds},${215 - (205 * (psnr - low)) / (high - low)}`;
+  const axes = $("axes").getBBox();
+  const point = ([time, psnr]) =>
+    `${axes.x + (axes.width * time) / seconds},${axes.y + (axes.height * (high - psnr)) / (high - low)}`;
   $("curve").setAttribute("points", curve.map(point).join(" "));
   $("psnr-low").textContent = curve.length ? `${low} dB` : "";
   $("psnr-high").textContent = curve.length ? `${high} dB` : "";
@@ -108,7 +110,8 @@ async function follow() {
   $("job").hidden = true;
   $("drawing").removeAttribute("src");
   const hash = location.hash;
-  if (!/^#\w+$/.test(hash)) return listJobs();
+  await listJobs();
+  if (!/^#\w+$/.test(hash)) return;
   const job = await call(`jobs/${hash.slice(1)}`);
   if (location.hash !== hash) return;
   const base = `${API}/jobs/${job.id}`;

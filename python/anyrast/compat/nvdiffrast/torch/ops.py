@@ -8,12 +8,23 @@ import torch
 from torch import Tensor
 
 from anyrast import _core
-from anyrast._operation import Array, Dialect
+from anyrast._arrays import Array
+from anyrast._operation import Dialect
+from anyrast._options import real, refuse
 from anyrast._torch import run_tensors
 from anyrast.ops.antialias import ANTIALIAS, TOPOLOGY
 from anyrast.ops.interpolate import INTERPOLATE
-from anyrast.ops.rasterize import DEPTH, DERIVATIVES, PACKED, RASTERIZE, TRIANGLE, height_and_width
-from anyrast.ops.texture import BOUNDARIES, BUILD_MIPS, FILTERS, TEXTURE, Mips, given_levels, level_limit
+from anyrast.ops.rasterize import DEPTH, DERIVATIVES, PACKED, RASTERIZE, TRIANGLE, height_and_width, raster_options
+from anyrast.ops.texture import (
+    BOUNDARIES,
+    BUILD_MIPS,
+    FILTERS,
+    TEXTURE,
+    Mips,
+    check_before_mips,
+    given_levels,
+    level_limit,
+)
 
 NVDIFFRAST = Dialect(
     "nvdiffrast",
@@ -85,7 +96,7 @@ def _draw(
     if pos.requires_grad and torch.is_grad_enabled():
         outputs += TRIANGLE
     arrays = (pos, tri, None if ranges is None or pos.dim() == 3 else ranges, behind)
-    options = (*height_and_width(resolution), outputs, 0, 1 if grad_db else 0, 0.0)
+    options = raster_options(resolution, outputs, slopes_have_gradient=grad_db)
     return run_tensors(RASTERIZE, NVDIFFRAST, "auto", arrays, options)
 
 
@@ -144,6 +155,13 @@ def _interpolate(attr: Tensor, rast: Tensor, tri: Tensor, rast_db: Tensor | None
     return run_tensors(INTERPOLATE, NVDIFFRAST, "auto", (attr, tri, None, None, rast_db, rast), ())
 
 
+def _listed_channels(diff_attrs: Array) -> list[int]:
+    try:
+        return [int(channel) for channel in diff_attrs]
+    except (TypeError, ValueError, RuntimeError):
+        refuse("interpolate: diff_attrs", "'all' or a list of channels", diff_attrs)
+
+
 def interpolate(
     attr: Tensor,
     rast: Tensor,
@@ -155,16 +173,17 @@ def interpolate(
     assert isinstance(attr, Tensor) and isinstance(rast, Tensor) and isinstance(tri, Tensor), (
         "interpolate: needs tensors"
     )
-    if diff_attrs is None or len(diff_attrs) == 0:
-        out = _interpolate(attr, rast, tri, None)[0]
-        return out, out.new_empty((*out.shape[:-1], 0))
-    assert isinstance(rast_db, Tensor), "interpolate: diff_attrs needs rast_db"
-    if isinstance(diff_attrs, str):
-        assert diff_attrs == "all", "interpolate: diff_attrs must be 'all' or a list of channels"
+    wants_all = isinstance(diff_attrs, str) and diff_attrs == "all"
+    listed = [] if wants_all or diff_attrs is None else _listed_channels(diff_attrs)
+    assert isinstance(rast_db, Tensor) or not (wants_all or listed), "interpolate: diff_attrs needs rast_db"
+    if wants_all:
         return _interpolate(attr, rast, tri, rast_db)
-    channels = attr.shape[-1]
-    columns = [attr[..., int(k)] if -channels <= k < channels else attr.new_zeros(attr.shape[:-1]) for k in diff_attrs]
-    return _interpolate(attr, rast, tri, None)[0], _interpolate(torch.stack(columns, -1), rast, tri, rast_db)[1]
+    out = _interpolate(attr, rast, tri, None)[0]
+    if not listed:
+        return out, out.new_empty((*out.shape[:-1], 0))
+    count = attr.shape[-1]
+    columns = [attr[..., index] if -count <= index < count else attr.new_zeros(attr.shape[:-1]) for index in listed]
+    return out, _interpolate(torch.stack(columns, -1), rast, tri, rast_db)[1]
 
 
 def _built_levels(tex: Tensor, limit: int, cube: bool) -> Tensor:
@@ -172,8 +191,10 @@ def _built_levels(tex: Tensor, limit: int, cube: bool) -> Tensor:
 
 
 def _limit(max_mip_level: int | None) -> int:
-    assert max_mip_level is None or max_mip_level >= 0, "texture: max_mip_level must not be negative"
-    return level_limit(max_mip_level)
+    try:
+        return level_limit(max_mip_level, "texture: max_mip_level")
+    except _core.ArgumentError as error:
+        raise AssertionError(error) from None
 
 
 def texture_construct_mip(tex: Tensor, max_mip_level: int | None = None, cube_mode: bool = False) -> Mips:
@@ -203,10 +224,11 @@ def texture(
     assert has_level or not mipmapped, f"texture: {filter_mode} needs uv_da or mip_level_bias"
     if not mipmapped or limit == 0:
         return run_tensors(TEXTURE, NVDIFFRAST, "auto", (tex, uv, None, None, None), (*modes, 0, 0))[0]
+    check_before_mips(tex, uv, modes)
     if mip is None:
         levels, through_mips = _built_levels(tex, limit, boundary_mode == "cube"), 1
     else:
-        levels, limit, through_mips = given_levels(tex, mip)
+        levels, limit, through_mips = given_levels(tex, mip, boundary_mode == "cube")
     arrays = (tex, uv, uv_da, mip_level_bias, levels)
     return run_tensors(TEXTURE, NVDIFFRAST, "auto", arrays, (*modes, limit, through_mips))[0]
 
@@ -227,5 +249,9 @@ def antialias(
     """`color` with its silhouettes smoothed, which gives them gradients."""
     assert isinstance(color, Tensor) and isinstance(rast, Tensor), "antialias: color and rast must be tensors"
     assert isinstance(pos, Tensor) and isinstance(tri, Tensor), "antialias: pos and tri must be tensors"
+    # A hash may change no result, so one that was made for other triangles is set aside.
+    if isinstance(topology_hash, Tensor) and topology_hash.shape != tri.shape:
+        topology_hash = None
     arrays = (color, pos, tri, None, None, rast, topology_hash)
-    return run_tensors(ANTIALIAS, NVDIFFRAST, "auto", arrays, (float(pos_gradient_boost),))[0]
+    boost = real(pos_gradient_boost, "antialias: pos_gradient_boost")
+    return run_tensors(ANTIALIAS, NVDIFFRAST, "auto", arrays, (boost,))[0]

@@ -13,9 +13,15 @@ class Buckets {
  public:
   Buckets() = default;
 
+  template <class Produce>
+  Buckets(std::int64_t keys, const Produce& produce) {
+    assign(keys, produce);
+  }
+
   /// `produce(add)` calls `add(key, item)` for every item. It runs twice and must do the same both times.
   template <class Produce>
-  Buckets(std::int64_t keys, const Produce& produce) : starts_(keys + 2) {
+  void assign(std::int64_t keys, const Produce& produce) {
+    starts_.assign(keys + 2, 0);
     produce([&](std::int64_t key, const Item&) { ++starts_[key + 2]; });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     items_.resize(starts_.back());
@@ -35,6 +41,10 @@ class Buckets {
   std::span<Item> operator[](std::int64_t key) {
     return {items_.data() + starts_[key], items_.data() + starts_[key + 1]};
   }
+
+  /// The buckets one after another, and where one begins among them.
+  [[nodiscard]] std::span<const Item> items() const { return items_; }
+  [[nodiscard]] std::size_t start(std::int64_t key) const { return starts_[key]; }
 
  private:
   std::vector<std::uint32_t> starts_{0};

@@ -56,8 +56,10 @@ class Field:
             self.refuse("an object")
         return Field((self.value or {}).get(key), self.source, f"{self.path}.{key}" if self.path else key)
 
-    def entries(self, most: int) -> Iterator["Field"]:
-        if not isinstance(self.value, list) or len(self.value) > most:
+    def entries(self, most: int | None = None) -> Iterator["Field"]:
+        if not isinstance(self.value, list):
+            self.refuse("a list")
+        if most is not None and len(self.value) > most:
             self.refuse(f"a list of at most {most:,} entries")
         return (Field(value, self.source, f"{self.path}[{index}]") for index, value in enumerate(self.value))
 
@@ -65,6 +67,9 @@ class Field:
         if not isinstance(self.value, str):
             self.refuse("a string")
         return self.value
+
+    def optional_text(self) -> str | None:
+        return self.text() if self.given else None
 
     def flag(self, default: bool) -> bool:
         if self.given and not isinstance(self.value, bool):
@@ -76,12 +81,22 @@ class Field:
             self.refuse(f"a whole number from {low} to {high}")
         return int(self.value)
 
+    def number(self, low: float, high: float) -> float:
+        if type(self.value) not in (int, float) or not low <= self.value <= high:
+            self.refuse(f"a number from {low:g} to {high:g}")
+        return float(self.value)
+
+    def require_version(self, version: int) -> None:
+        if self.value != version:
+            self.refuse(f"{version}, the version that this anyrast reads")
+
     def numbers(self, *shape: int, finite: bool = True) -> NDArray[np.float64]:
         """Nested lists of this shape, or one number, within the range of float32."""
 
         def fits(value: Any, sides: tuple[int, ...]) -> bool:
             if sides:
-                return isinstance(value, list) and len(value) == sides[0] and all(fits(v, sides[1:]) for v in value)
+                is_row = isinstance(value, list) and len(value) == sides[0]
+                return is_row and all(fits(entry, sides[1:]) for entry in value)
             return abs(value) <= _LARGEST if type(value) in (int, float) else not finite and value in NON_FINITE
 
         if not fits(self.value, shape):

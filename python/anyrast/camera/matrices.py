@@ -1,31 +1,16 @@
-"""Cameras as 4x4 matrices that act on column vectors: `clip = projection @ view @ point`.
+"""View and projection matrices, from the same code for NumPy and PyTorch."""
 
-A camera looks along its -z, with x to the right and y up, as in OpenGL. Angles are in degrees. Arguments may be
-numbers, NumPy arrays or PyTorch tensors, and leading dimensions broadcast. With a tensor among them the result is a
-tensor on its device, with gradients. Results are float32, or float64 if a tensor is.
-"""
-
-import json
 import math
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from anyrast import files
-
-Array = Any  # A NumPy array or a PyTorch tensor; as an argument, also numbers and nested lists.
-
-CAMERAS_FILE = "cameras.json"
-_FORMAT = "anyrast-cameras"
-_VERSION = 1
+from anyrast._arrays import Array, cross
 
 
-def _arrays(*values: Array) -> tuple[Any, list[Array]]:
+def _as_floats(*values: Array) -> tuple[Any, list[Array]]:
     """The module (numpy or torch) to compute with, and `values` as its floating-point arrays."""
     torch = sys.modules.get("torch")
     tensors = [value for value in values if torch and isinstance(value, torch.Tensor)]
@@ -41,7 +26,7 @@ def _result(array: Array) -> Array:
 
 
 def _matrix(rows: Sequence[Sequence[Array]]) -> Array:
-    xp, entries = _arrays(*(entry for row in rows for entry in row))
+    xp, entries = _as_floats(*(entry for row in rows for entry in row))
     shape = xp.broadcast_shapes(*(entry.shape for entry in entries))
     return _result(xp.stack([xp.broadcast_to(entry, shape) for entry in entries], -1).reshape(*shape, 4, 4))
 
@@ -58,10 +43,6 @@ def _require_shape(operation: str, name: str, array: Array, *tail: int) -> None:
         raise ValueError(f"{operation}: {name} must have shape [..., {wanted}], not {list(array.shape)}")
 
 
-def _cross(xp: Any, a: Array, b: Array) -> Array:
-    return xp.roll(a, -1, -1) * xp.roll(b, 1, -1) - xp.roll(a, 1, -1) * xp.roll(b, -1, -1)
-
-
 def _unit(vector: Array, message_if_zero: str) -> Array:
     length = (vector * vector).sum(-1)[..., None] ** 0.5
     _require(length > 0, message_if_zero)
@@ -70,13 +51,14 @@ def _unit(vector: Array, message_if_zero: str) -> Array:
 
 def look_at(eye: Array, target: Array = (0, 0, 0), up: Array = (0, 1, 0)) -> Array:
     """The view matrix (world to camera) of a camera at `eye` that faces `target`."""
-    xp, (eye, target, up) = _arrays(eye, target, up)
+    _, (eye, target, up) = _as_floats(eye, target, up)
     for name, vector in ("eye", eye), ("target", target), ("up", up):
         _require_shape("look_at", name, vector, 3)
     back = _unit(eye - target, "look_at: eye and target must be different, finite points")
-    right = _unit(_cross(xp, up, back), "look_at: up must not be parallel to the line from eye to target")
-    axes = right, _cross(xp, back, right), back
-    return _matrix([*([a[..., 0], a[..., 1], a[..., 2], -(a * eye).sum(-1)] for a in axes), [0, 0, 0, 1]])
+    right = _unit(cross(up, back), "look_at: up must not be parallel to the line from eye to target")
+    axes = right, cross(back, right), back
+    rows = [[axis[..., 0], axis[..., 1], axis[..., 2], -(axis * eye).sum(-1)] for axis in axes]
+    return _matrix([*rows, [0, 0, 0, 1]])
 
 
 def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0, 0, 0)) -> Array:
@@ -84,7 +66,7 @@ def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0,
 
     At azimuth 0 it stands on the +z side, at 90 on the +x side; at elevation 90 it looks straight down.
     """
-    xp, (azimuth, elevation, distance, target) = _arrays(azimuth, elevation, distance, target)
+    xp, (azimuth, elevation, distance, target) = _as_floats(azimuth, elevation, distance, target)
     azimuth, elevation = xp.deg2rad(azimuth + 0 * elevation), xp.deg2rad(elevation + 0 * azimuth)
 
     def direction(height: Array) -> Array:
@@ -101,7 +83,7 @@ def _frustum(operation: str, x_row: list[Array], y_row: list[Array], near: Array
 
 def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
     """The projection with vertical field of view `fov`, for an image whose width over height is `aspect`."""
-    xp, (fov, aspect, near, far) = _arrays(fov, aspect, near, far)
+    xp, (fov, aspect, near, far) = _as_floats(fov, aspect, near, far)
     _require((fov > 0) & (fov < 180), "perspective: fov must be between 0 and 180 degrees")
     _require(aspect > 0, "perspective: aspect must be positive")
     focal = 1 / xp.tan(xp.deg2rad(fov) / 2)
@@ -110,7 +92,7 @@ def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: 
 
 def orthographic(height: Array = 2.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
     """The parallel projection that shows `height` world units from the bottom of the image to its top."""
-    _, (height, aspect, near, far) = _arrays(height, aspect, near, far)
+    _, (height, aspect, near, far) = _as_floats(height, aspect, near, far)
     _require((height > 0) & (aspect > 0), "orthographic: height and aspect must be positive")
     _require((far > near) & (far < math.inf), "orthographic: far must be finite and greater than near")
     depth_row = [0, 0, 2 / (near - far), (near + far) / (near - far)]
@@ -122,17 +104,21 @@ def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array 
 
     As in OpenCV, (0, 0) is the centre of the top left pixel. Pair it with `from_extrinsics`.
     """
-    _, (k, near, far) = _arrays(intrinsics, near, far)
-    _require_shape("from_intrinsics", "intrinsics", k, 3, 3)
+    _, (intrinsics, near, far) = _as_floats(intrinsics, near, far)
+    _require_shape("from_intrinsics", "intrinsics", intrinsics, 3, 3)
     height, width = resolution
-    x_row = [2 * k[..., 0, 0] / width, -2 * k[..., 0, 1] / width, 1 - (2 * k[..., 0, 2] + 1) / width, 0]
-    y_row = [0, 2 * k[..., 1, 1] / height, (2 * k[..., 1, 2] + 1) / height - 1, 0]
+    if min(height, width) <= 0:
+        raise ValueError(f"from_intrinsics: resolution must be positive, not {tuple(resolution)}")
+    focal_x, skew, centre_x = (intrinsics[..., 0, column] for column in range(3))
+    focal_y, centre_y = intrinsics[..., 1, 1], intrinsics[..., 1, 2]
+    x_row = [2 * focal_x / width, -2 * skew / width, 1 - (2 * centre_x + 1) / width, 0]
+    y_row = [0, 2 * focal_y / height, (2 * centre_y + 1) / height - 1, 0]
     return _frustum("from_intrinsics", x_row, y_row, near, far)
 
 
 def from_extrinsics(extrinsics: Array) -> Array:
     """The view matrix of an OpenCV world-to-camera pose [R | t], [..., 3, 4] or [..., 4, 4] (y down, z forward)."""
-    _, (pose,) = _arrays(extrinsics)
+    _, (pose,) = _as_floats(extrinsics)
     if tuple(pose.shape[-2:]) != (4, 4):
         _require_shape("from_extrinsics", "extrinsics", pose, 3, 4)
     rows = [[sign * pose[..., row, column] for column in range(4)] for row, sign in enumerate((1, -1, -1))]
@@ -144,89 +130,9 @@ def project(points: Array, matrix: Array) -> Array:
 
     `matrix` [..., 4, 4] is `projection @ view`.
     """
-    _, (points, matrix) = _arrays(points, matrix)
+    _, (points, matrix) = _as_floats(points, matrix)
     _require_shape("project", "points", points, 3)
     _require_shape("project", "matrix", matrix, 4, 4)
     # Not a matrix product: autocast and TF32 would round it, and equal points must give equal bits.
     x, y, z = (points[..., axis, None] * matrix[..., None, :, axis] for axis in range(3))
     return _result(x + y + z + matrix[..., None, :, 3])
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """One picture of a cameras file: its file name, its (H, W), and the two matrices that it was taken with."""
-
-    image: str
-    resolution: tuple[int, int]
-    view: NDArray[np.floating]
-    projection: NDArray[np.floating]
-
-    @property
-    def matrix(self) -> NDArray[np.floating]:
-        """World to clip space."""
-        return self.projection @ self.view
-
-    @property
-    def depth_range(self) -> tuple[float, float]:
-        """How far the near and the far plane are from the camera."""
-        (a, b), (c, d) = self.projection[2:, 2:].astype(np.float64)
-        with np.errstate(divide="ignore"):
-            return float((b + d) / (a + c)), float((d - b) / (c - a))
-
-
-def write_views(path: files.StrPath, views: Sequence[View]) -> None:
-    """Write a cameras file atomically."""
-    entries = [
-        {
-            "image": view.image,
-            "width": int(view.resolution[1]),
-            "height": int(view.resolution[0]),
-            **{
-                key: value for key, value in zip(("near", "far"), view.depth_range, strict=True) if math.isfinite(value)
-            },
-            "view": view.view.tolist(),
-            "projection": view.projection.tolist(),
-        }
-        for view in views
-    ]
-    text = json.dumps({"format": _FORMAT, "version": _VERSION, "views": entries}, indent=1, allow_nan=False)
-    files.write_bytes(path, f"{text}\n".encode())
-
-
-def read_views(path: files.StrPath) -> list[View]:
-    """Read a cameras file. Each `image` is relative to the file's folder, and stays inside it."""
-    try:
-        document = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: not valid JSON: {error}") from error
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise ValueError(f'{path}: not a cameras file: it lacks "format": "{_FORMAT}"')
-    if document.get("version") != _VERSION:
-        raise ValueError(f"{path}: has version {document.get('version')!r}, but this anyrast reads version {_VERSION}")
-    if not isinstance(document.get("views"), list) or not document["views"]:
-        raise ValueError(f'{path}: "views" must be a list of at least one view')
-    return [_read_view(entry, f"{path}: views[{index}]") for index, entry in enumerate(document["views"])]
-
-
-def _read_view(entry: Any, label: str) -> View:
-    if not isinstance(entry, dict):
-        raise ValueError(f"{label} must be an object")
-    image, resolution = entry.get("image"), (entry.get("height", 0), entry.get("width", 0))
-    # Windows' rules know both separators and drive letters.
-    if not isinstance(image, str) or not image or PureWindowsPath(image).anchor or ".." in PureWindowsPath(image).parts:
-        raise ValueError(f"{label}.image must name a file in the same folder or below it, not {image!r}")
-    if not all(type(side) is int and side > 0 for side in resolution):
-        raise ValueError(f"{label}.width and .height must be positive whole numbers")
-    view, projection = (_read_matrix(entry.get(key), f"{label}.{key}") for key in ("view", "projection"))
-    return View(image, resolution, view, projection)
-
-
-def _read_matrix(rows: Any, label: str) -> NDArray[np.float64]:
-    problem = ValueError(f"{label} must be an invertible matrix: 4 rows of 4 finite numbers")
-    try:
-        matrix = np.array(rows, np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise problem from None
-    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.det(matrix) == 0:
-        raise problem
-    return matrix

@@ -1,8 +1,7 @@
-#include "targets.h"
-
 #include "anyrast/anyrast.h"
 #include "check.h"
 #include "device/cpu/instruction_set.h"
+#include "targets.h"
 
 namespace anyrast::testing {
 namespace {
@@ -53,8 +52,11 @@ struct Scene : Frame {
   Convention convention;
 };
 
+}  // namespace
+
 void fuzz_rasterize(Inputs& in) {
   const Scene scene(in);
+  if (in.one_in(8)) validate(scene.tri, scene.vertices);
   const RasterizeOptions options{
       .height = scene.height,
       .width = scene.width,
@@ -127,60 +129,9 @@ void fuzz_antialias(Inputs& in) {
 void fuzz_edge_gradients(Inputs& in) {
   const Scene scene(in);
   const Array triangle = scene.fragments(in, false).triangle, color = in.reals(scene.image(in.size(6)));
+  if (in.flag()) check_edge_gradients(color, scene.pos, scene.tri, triangle, {}, scene.convention);
   edge_gradients(color, scene.pos, scene.tri, triangle, in.reals(color.shape), {.repeatable = in.flag()},
                  scene.convention);
 }
-
-void fuzz_circles(Inputs& in) {
-  const Shape shape{in.size(70), in.size(140), 4};
-  const Array reference = in.bytes(shape);
-  const circles::Renderer renderer(reference, {in.maybe(in.bytes(shape)), in.flag()});
-  std::vector<double> params(static_cast<std::size_t>(circles::circle_values) * in.size(20));
-  for (std::size_t i = 0; i < params.size(); ++i) {
-    params[i] = i % circles::circle_values < 3 ? 40 + in.real(40) : 0.5 + in.real(0.37);
-  }
-  CHECK(renderer.render(params).shape == reference.shape);
-  const double cost = renderer.cost(params);
-  CHECK(cost >= 0 && cost <= 255 * 255);
-}
-
-void fuzz_bake(Inputs& in) {
-  const int vertices = in.size(40), faces = in.size(12);
-  const BakeMesh mesh{in.reals({vertices, 3}), in.reals({vertices, 2}, 0.7), in.indices({faces, 3}, vertices)};
-  if (in.flag()) {
-    const Array colors = in.reals({vertices, 3}), seen = in.bytes({vertices});
-    for (std::uint8_t& mark : values_of<std::uint8_t>(seen)) mark &= 1;
-    fill_vertex_colors(mesh.vertices, mesh.faces, colors, seen);
-    return;
-  }
-  std::vector<BakeView> views(in.size(3));
-  for (BakeView& view : views) {
-    view.image = in.bytes({in.size(40), in.size(40), 3 + in.below(2)});
-    for (int i = 0; i < 16; ++i) view.matrix[i] = (i % 5 == 0 ? 1 : 0) + in.real(0.3);
-  }
-  bake(mesh, views, {.size = 16 + in.size(50)});
-}
-
-void fuzz_inpaint(Inputs& in) {
-  const int height = in.size(30), width = in.size(30), vertices = in.size(40), uvs = in.size(40), faces = in.size(60);
-  const hunyuan::MaskedTexture image{in.reals({height, width, in.size(4)}), in.bytes({height, width})};
-  for (std::uint8_t& mark : values_of<std::uint8_t>(image.mask)) mark &= 1;
-  const hunyuan::TexturedMesh mesh{in.reals({vertices, 3}), in.reals({uvs, 2}), in.indices({faces, 3}, vertices),
-                                   in.indices({faces, 3}, uvs)};
-  hunyuan::inpaint_vertices(image, mesh, static_cast<hunyuan::InpaintMethod>(in.below(2)));
-}
-
-constexpr Target all[] = {{"rasterize", fuzz_rasterize},
-                          {"interpolate", fuzz_interpolate},
-                          {"texture", fuzz_texture},
-                          {"antialias", fuzz_antialias},
-                          {"edge_gradients", fuzz_edge_gradients},
-                          {"circles", fuzz_circles},
-                          {"bake", fuzz_bake},
-                          {"inpaint", fuzz_inpaint}};
-
-}  // namespace
-
-std::span<const Target> targets() { return all; }
 
 }  // namespace anyrast::testing

@@ -1,55 +1,24 @@
-"""Reading pictures as people save them, and writing files so that none is ever left half written."""
+"""Picture files, as people save them."""
 
-import contextlib
 import io
 import os
-import secrets
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, PngImagePlugin
 
-StrPath = str | os.PathLike[str]
+from anyrast._pixels import as_pixels, to_uint8
+from anyrast.files.writing import StrPath, write_bytes
 
 # A 12,000 x 12,000 picture, or a 108-megapixel photograph, fits.
 MAX_IMAGE_PIXELS = 150_000_000
 
 _FORMATS_WITHOUT_ALPHA = {"JPEG", "PPM", "BMP"}
-
-
-@contextlib.contextmanager
-def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` once the block ends without an error. Missing folders are made."""
-    target = Path(os.path.realpath(path))  # Write through a symbolic link, as `open` would.
-    temporary = target.with_name(f".anyrast-{secrets.token_hex(8)}.tmp")
-    try:
-        if Path(path).exists() and not Path(path).is_file():  # A pipe or /dev/null must not be replaced.
-            with Path(path).open("wb") as file:
-                yield file
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            yield file
-        if target.exists():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
-    except OSError as error:
-        if error.errno is not None and error.filename in (None, str(temporary)):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-
-
-def write_bytes(path: StrPath, data: bytes) -> None:
-    """Write `data` to `path` atomically."""
-    with atomic_write(path) as file:
-        file.write(data)
+_LOSSY_OPTIONS = {"JPEG": {"quality": 95}, "WEBP": {"quality": 95}}
 
 
 def image_format(path: StrPath) -> str:
@@ -60,31 +29,15 @@ def image_format(path: StrPath) -> str:
     return name
 
 
-def to_uint8(image: ArrayLike) -> NDArray[np.uint8]:
-    """Floats in [0, 1], or booleans, rounded to bytes. Bytes stay as they are."""
-    pixels = np.asarray(image)
-    if pixels.dtype == np.uint8:
-        return pixels
-    if pixels.dtype.kind not in "fb":
-        raise ValueError(f"image must hold floats in [0, 1], booleans or uint8, not {pixels.dtype}")
-    scaled = pixels.astype(np.float32)
-    np.fmax(scaled, 0, out=scaled)  # Unlike clip, this turns NaN into 0.
-    np.fmin(scaled, 1, out=scaled)
-    scaled *= 255
-    return np.rint(scaled, out=scaled).astype(np.uint8)
-
-
 def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None) -> bytes:
     """The file contents for an [H, W] or [H, W, 1 to 4] array or tensor of floats in [0, 1], booleans or uint8.
 
     An [H, W] uint16 array keeps its 16 bits. In a format without alpha the picture is laid over white.
     A PNG also stores `notes`.
     """
-    pixels = np.asarray(image.detach().cpu() if hasattr(image, "detach") else image)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    if pixels.size == 0 or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
-        raise ValueError(f"image must have shape [H, W] or [H, W, 1 to 4], not {list(pixels.shape)}")
+    pixels = as_pixels(image, "image")
+    if pixels.size == 0:
+        raise ValueError(f"image must have pixels, but its shape is {list(pixels.shape)}")
     picture = Image.fromarray(pixels if pixels.dtype == np.uint16 and pixels.ndim == 2 else to_uint8(pixels))
     if format in _FORMATS_WITHOUT_ALPHA and "A" in picture.getbands():
         picture = _over(picture.convert("RGBA"), "white")
@@ -92,7 +45,7 @@ def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | 
     text = PngImagePlugin.PngInfo()
     for key, value in (notes or {}).items():
         text.add_text(key, value)
-    picture.save(encoded, format, pnginfo=text, **({"quality": 95} if format in ("JPEG", "WEBP") else {}))
+    picture.save(encoded, format, pnginfo=text, **_LOSSY_OPTIONS.get(format, {}))
     return encoded.getvalue()
 
 
@@ -132,6 +85,8 @@ def read_image(
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # max_pixels is the limit.
                 picture = Image.open(file)
+            if picture.format == "EPS":  # Whatever the file's name, Pillow would hand it to Ghostscript to run.
+                raise ValueError("it is a PostScript program")
             if picture.width * picture.height > max_pixels:
                 raise ValueError(f"{picture.width}x{picture.height} is more than the limit of {max_pixels:,} pixels")
             if upright:
@@ -139,7 +94,9 @@ def read_image(
             rgba = to_rgba(picture)
         except Image.UnidentifiedImageError:
             raise ValueError(f"{label}: not a picture in a known format, such as PNG, JPEG or WebP") from None
-        except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # Pillow's decoders and its EXIF parser agree on no type for a damaged file.
             raise ValueError(f"{label}: cannot read the picture: {error}") from error
     return np.array(rgba if background is None else _over(rgba, background))
 

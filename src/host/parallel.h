@@ -4,7 +4,7 @@
 
 #include "device/cpu/thread_pool.h"
 
-namespace anyrast::baking {
+namespace anyrast {
 
 /// Calls `task(index)` for each index below `count`, handing threads `grain` consecutive ones at a time.
 template <class Task>
@@ -19,4 +19,4 @@ void for_rows(int height, const Task& task) {
   for_each_index(height, task, 8);
 }
 
-}  // namespace anyrast::baking
+}  // namespace anyrast

@@ -1,4 +1,4 @@
-// The small vector types of baking and inpainting.
+// The small vector types of the work that runs on the host alone.
 #pragma once
 
 #include <cmath>

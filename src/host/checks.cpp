@@ -1,9 +1,9 @@
-#include "bake/host_checks.h"
+#include "host/checks.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "anyrast/bake.h"
+#include "anyrast/limits.h"
 
 namespace anyrast {
 
@@ -21,8 +21,8 @@ void HostChecks::array(const std::string& name, const Array& array, Type type,
 
 void HostChecks::coordinates(const std::string& name, const Array& array, std::int64_t columns) const {
   this->array(name, array, Type::float32, {any, columns});
-  if (array.shape[0] > 3 * max_bake_faces) {
-    fail(name, " has ", array.shape[0], " rows, but the limit is ", 3 * max_bake_faces);
+  if (array.shape[0] > 3 * limits::host_faces) {
+    fail(name, " has ", array.shape[0], " rows, but the limit is ", 3 * limits::host_faces);
   }
   for (std::int64_t i = 0, count = array.shape.elements(); i < count; ++i) {
     if (!std::isfinite(array.as<float>()[i])) fail(name, "[", i / columns, "] is not finite");
@@ -32,8 +32,8 @@ void HostChecks::coordinates(const std::string& name, const Array& array, std::i
 void HostChecks::faces(const std::string& name, const Array& faces, std::int64_t rows, const std::string& target_name,
                        const Array& target) const {
   array(name, faces, Type::int32, {rows, 3});
-  if (faces.shape[0] > max_bake_faces) {
-    fail(name, " has ", faces.shape[0], " rows, but the limit is ", max_bake_faces);
+  if (faces.shape[0] > limits::host_faces) {
+    fail(name, " has ", faces.shape[0], " rows, but the limit is ", limits::host_faces);
   }
   for (std::int64_t i = 0; i < 3 * faces.shape[0]; ++i) {
     const std::int32_t vertex = faces.as<std::int32_t>()[i];

@@ -1,0 +1,27 @@
+"""Reading and writing pictures and other files."""
+
+from anyrast._pixels import to_uint8
+from anyrast.files.pictures import (
+    MAX_IMAGE_PIXELS,
+    encode_image,
+    image_format,
+    read_image,
+    read_notes,
+    to_rgba,
+    write_image,
+)
+from anyrast.files.writing import StrPath, atomic_write, write_bytes
+
+__all__ = [
+    "MAX_IMAGE_PIXELS",
+    "StrPath",
+    "atomic_write",
+    "encode_image",
+    "image_format",
+    "read_image",
+    "read_notes",
+    "to_rgba",
+    "to_uint8",
+    "write_bytes",
+    "write_image",
+]

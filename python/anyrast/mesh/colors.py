@@ -1,0 +1,52 @@
+"""From the colours that files hold to those of a `Mesh`: sRGB and alpha in [0, 1]."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anyrast.mesh.model import Material, Mesh
+
+_BRIGHTEST_FRACTION = 2  # Floats above this are levels of 255, not overexposure.
+
+
+def srgb_colors(linear: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Rows of linear RGB or RGBA as sRGB and alpha."""
+    colors = np.ones((len(linear), 4), np.float32)
+    colors[:, : linear.shape[1]] = linear.clip(0, 1)
+    rgb = colors[:, :3].astype(np.float64)
+    colors[:, :3] = np.where(rgb <= 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
+    return colors
+
+
+def stored_colors(rgb: NDArray[np.number]) -> NDArray[np.float32]:
+    """Opaque colours from the rows of an OBJ or PLY file, which does not say whether white is 1, 255 or 65535."""
+    brightest = rgb.max(initial=0)
+    white = 1 if rgb.dtype.kind == "f" and brightest <= _BRIGHTEST_FRACTION else 255 if brightest < 256 else 65535
+    return np.pad((rgb / white).clip(0, 1), ((0, 0), (0, 1)), constant_values=1).astype(np.float32)
+
+
+def _has_colored_texture(material: Material) -> bool:
+    """One that only cuts holes is white."""
+    return material.texture is not None and material.texture[..., :3].min() < 255
+
+
+def with_one_color_each(mesh: Mesh) -> Mesh:
+    """The mesh with textures in place of vertex colours, and vertex colours in place of a material's own.
+
+    MeshLab and scanners write the same colour into several of them, and the product would be far too dark.
+    """
+    if mesh.colors is None or not mesh.materials:
+        return mesh
+    numbers = np.zeros(len(mesh.faces), int) if mesh.face_materials is None else mesh.face_materials
+    textured = np.array([_has_colored_texture(material) for material in mesh.materials])
+    colors = mesh.colors.copy()
+    if mesh.uv is not None:
+        colors[mesh.faces[textured[numbers]]] = 1
+    colored_faces = colors.min(1)[mesh.faces].min(1) < 1
+    replaced = np.bincount(numbers[colored_faces], minlength=len(mesh.materials)) > 0
+    materials = tuple(
+        replace(material, color=(1.0, 1.0, 1.0, material.color[3])) if is_replaced else material
+        for material, is_replaced in zip(mesh.materials, replaced, strict=True)
+    )
+    return replace(mesh, colors=colors if replaced.any() else None, materials=materials)

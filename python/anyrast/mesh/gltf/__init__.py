@@ -1,0 +1,57 @@
+"""glTF 2 and GLB."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from anyrast.mesh.assets import Assets
+from anyrast.mesh.gltf.document import MAX_ELEMENTS, Document, Json
+from anyrast.mesh.gltf.materials import Materials
+from anyrast.mesh.gltf.nodes import Nodes
+from anyrast.mesh.gltf.primitives import Primitive, has_faces
+from anyrast.mesh.model import Mesh, join
+
+
+def read_gltf(data: bytes, assets: Assets) -> Mesh:
+    try:
+        with np.errstate(all="ignore"):  # Vertices that are not finite draw nothing.
+            return _scene(Document(data, assets), assets)
+    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        # Nothing checks the JSON against the schema, so a wrong member is met only where it is used.
+        raise ValueError(f"damaged glTF ({type(error).__name__}: {error})") from error
+
+
+def _shown_primitives(document: Document, nodes: Nodes) -> list[tuple[Primitive, Sequence[int]]]:
+    """Each primitive with the nodes that show it, in the file's order."""
+    shown: list[tuple[Json, Json, Sequence[int]]] = [
+        (document["meshes"][index], primitive, users)
+        for index, users in sorted(nodes.users_of_meshes().items())
+        for primitive in filter(has_faces, document["meshes"][index]["primitives"])
+    ]
+    uses = Counter(primitive["attributes"]["POSITION"] for _, primitive, _ in shown)
+    return [
+        (Primitive(document, mesh, primitive, shares_vertices=uses[primitive["attributes"]["POSITION"]] > 1), users)
+        for mesh, primitive, users in shown
+    ]
+
+
+def _scene(document: Document, assets: Assets) -> Mesh:
+    nodes, materials = Nodes(document), Materials(document, assets)
+    shown = _shown_primitives(document, nodes)
+    if sum(primitive.size() * sum(map(nodes.copies, users)) for primitive, users in shown) > MAX_ELEMENTS:
+        raise ValueError(f"the scene has more than the limit of {MAX_ELEMENTS:,} triangles or vertices")
+    parts: list[Mesh] = []
+    for primitive, users in shown:
+        rest = primitive.at_rest(materials.uv_set(primitive.material))
+        if assets.wants_materials:
+            rest = replace(rest, materials=materials.of(primitive.material, rest))
+        for user in users:
+            node = document["nodes"][user]
+            part = primitive.morphed(rest, node)
+            if "skin" in node and primitive.has_joints():
+                parts.append(primitive.skinned(part, nodes.joint_matrices(node["skin"])))
+            else:
+                parts += map(part.transformed, nodes.placements(user))
+    return join(parts)

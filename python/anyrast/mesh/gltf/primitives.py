@@ -1,0 +1,109 @@
+"""The triangles of one glTF primitive, in the pose that the file gives it."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anyrast.mesh.arrays import unit_vectors
+from anyrast.mesh.colors import srgb_colors
+from anyrast.mesh.gltf.document import Document, Json
+from anyrast.mesh.model import Mesh, require_indices
+
+_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+
+
+def has_faces(primitive: Json) -> bool:
+    return primitive.get("mode", _TRIANGLES) in (_TRIANGLES, _STRIP, _FAN) and "POSITION" in primitive["attributes"]
+
+
+def _triangles(corners: NDArray[np.int32], mode: int) -> NDArray[np.int32]:
+    if mode == _TRIANGLES:
+        return corners[: len(corners) // 3 * 3].reshape(-1, 3)
+    first = np.arange(len(corners) - 2)
+    odd = first % 2  # Every other triangle of a strip runs the other way round.
+    columns = (0 * first, first + 1, first + 2) if mode == _FAN else (first, first + 1 + odd, first + 2 - odd)
+    return corners[np.stack(columns, 1)]
+
+
+class Primitive:
+    """If it `shares_vertices` with others it keeps only those that it uses, so that each is not copied for all."""
+
+    def __init__(self, document: Document, mesh: Json, primitive: Json, *, shares_vertices: bool) -> None:
+        self.material: int | None = primitive.get("material")
+        self._document, self._mesh, self._primitive = document, mesh, primitive
+        self._attributes, self._mode = primitive["attributes"], primitive.get("mode", _TRIANGLES)
+        self._vertex_count = document.count(self._attributes["POSITION"])
+        self._shares_vertices = shares_vertices
+
+    def size(self) -> int:
+        """At most how many triangles or vertices it has, without reading them."""
+        corners = self._document.count(self._primitive.get("indices", self._attributes["POSITION"]))
+        vertices = min(self._vertex_count, corners) if self._shares_vertices else self._vertex_count
+        return max(corners // 3 if self._mode == _TRIANGLES else corners, vertices, 1)
+
+    def has_joints(self) -> bool:
+        return "JOINTS_0" in self._attributes
+
+    def at_rest(self, uv_set: int) -> Mesh:
+        given, uv_name = self._attributes, f"TEXCOORD_{uv_set}"
+        return Mesh(
+            self._read(given["POSITION"], 3),
+            self._faces_and_rows[0],
+            self._read(given[uv_name], 2) if uv_name in given else None,
+            unit_vectors(self._read(given["NORMAL"], 3)) if "NORMAL" in given else None,
+            srgb_colors(self._read(given["COLOR_0"], 3, 4, fractions=True)) if "COLOR_0" in given else None,
+        )
+
+    def morphed(self, rest: Mesh, node: Json) -> Mesh:
+        vertices, normals = rest.vertices, rest.normals
+        weights = node.get("weights") or self._mesh.get("weights", ())
+        for weight, target in zip(weights, self._primitive.get("targets", ()), strict=False):
+            if weight and "POSITION" in target:
+                vertices = vertices + np.float32(weight) * self._read(target["POSITION"], 3)
+            if weight and "NORMAL" in target and normals is not None:
+                normals = normals + np.float32(weight) * self._read(target["NORMAL"], 3)
+        if normals is not None and normals is not rest.normals:
+            normals = unit_vectors(normals)
+        return replace(rest, vertices=vertices, normals=normals)
+
+    def skinned(self, part: Mesh, joint_matrices: NDArray[np.float64]) -> Mesh:
+        """`part` in the scene's coordinates. Only the joints place a skinned mesh, not its own node."""
+        blended = np.zeros((len(part.vertices), 4, 4))
+        for name in (name for name in self._attributes if name.startswith("JOINTS_")):
+            joints = self._read(self._attributes[name], 4).astype(int)
+            weights = self._read(self._attributes[name.replace("JOINTS", "WEIGHTS")], 4, fractions=True)
+            for joint, weight in zip(joints.T, weights.T, strict=True):
+                blended += weight[:, None, None] * joint_matrices[np.where(weight > 0, joint, 0)]
+        total = blended[:, 3:, 3:]  # Rounded weights do not add up to 1. With none, viewers follow the first joint.
+        blended = np.where(total > 0, blended / total, joint_matrices[0])
+        linear, offset = blended[:, :3, :3], blended[:, :3, 3]
+        return replace(
+            part,
+            vertices=(np.einsum("vij,vj->vi", linear, part.vertices) + offset).astype(np.float32),
+            normals=None if part.normals is None else unit_vectors(np.einsum("vij,vj->vi", linear, part.normals)),
+        )
+
+    @functools.cached_property
+    def _faces_and_rows(self) -> tuple[NDArray[np.int32], Any]:
+        """The faces, and the rows of the attributes that they index."""
+        if "indices" not in self._primitive:
+            return _triangles(np.arange(self._vertex_count, dtype=np.int32), self._mode), slice(None)
+        corners = self._document.stored(self._primitive["indices"]).ravel()
+        require_indices(corners, self._vertex_count)
+        rows: Any = slice(None)
+        if self._shares_vertices:
+            rows, corners = np.unique(corners, return_inverse=True)
+        return _triangles(corners.astype(np.int32), self._mode), rows
+
+    def _read(self, accessor: int, *widths: int, fractions: bool = False) -> NDArray[np.float32]:
+        """An attribute that has one of the `widths`."""
+        count = self._document.count(accessor)
+        if count != self._vertex_count:
+            raise ValueError(f"a primitive has {self._vertex_count} vertices but an attribute of {count}")
+        values = self._document.floats(accessor, self._faces_and_rows[1], fractions=fractions)
+        if values.shape[1] not in widths:
+            raise ValueError(f"accessors[{accessor}] has {values.shape[1]} numbers a vertex, not {widths[0]}")
+        return values
