@@ -101,8 +101,8 @@ DEVICE Tables rows_in(Tables tables, int stride, i32 row) {
 class RowAddresses {
  public:
   ALWAYS_INLINE explicit RowAddresses(Tables rows) {
-    __builtin_memcpy(static_cast<void*>(rows_), &rows.front, sizeof(Longs));
-    __builtin_memcpy(static_cast<void*>(rows_ + LANES / 2), &rows.back, sizeof(Longs));
+    store_for_scalars(static_cast<void*>(rows_), real((Floats)rows.front));
+    store_for_scalars(static_cast<void*>(rows_ + LANES / 2), real((Floats)rows.back));
     asm("" : "+m"(rows_));
   }
   ALWAYS_INLINE const float* operator[](int lane) const { return rows_[lane]; }

@@ -164,7 +164,7 @@ DEVICE i32 gather_byte(const unsigned char* table, i32 row, mask live) {
   if (!any_lane(live)) return 0;
   if (all_lanes(live && same_as_first_lane(row))) return static_cast<int>(table[lane_of(row, 0)]);
   int rows[LANES];
-  store_vector(rows, from_bits(where(live, row, 0)));
+  store_for_scalars(rows, from_bits(where(live, row, 0)));
   asm("" : "+m"(rows));
   Bytes bytes{};
   _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; ++lane) bytes[lane] = table[rows[lane]];

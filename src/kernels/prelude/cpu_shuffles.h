@@ -13,6 +13,17 @@ DEVICE real load_vector(const void* from) {
 
 DEVICE void store_vector(void* to, real value) { __builtin_memcpy(to, &value.v, sizeof value.v); }
 
+// For a vector that is read back at once, a lane at a time. Intel's processors cannot pass the upper half of a 64-byte
+// store straight on to a short load.
+DEVICE void store_for_scalars(void* to, real value) {
+#ifdef __AVX512F__
+  _mm256_storeu_ps(static_cast<float*>(to), _mm512_castps512_ps256(value.v));
+  _mm256_storeu_ps(static_cast<float*>(to) + 8, _mm512_extractf32x8_ps(value.v, 1));
+#else
+  store_vector(to, value);
+#endif
+}
+
 // Transposes each 4x4 block: the cheapest shuffles there are, as none leaves its 128 bits.
 DEVICE real4 transposed_quads(real4 in) {
   constexpr auto low = [](int i) { return (i & ~3) + (i & 1) * LANES + (i >> 1 & 1); };
