@@ -96,12 +96,13 @@ Grid Job::image_grid(std::int64_t images, std::int64_t height, std::int64_t widt
 }
 
 Grid Job::flat_grid(std::int64_t images, std::int64_t elements, std::int64_t pitch) const {
-  constexpr std::int64_t cpu_pitch = 1024;
-  // A GPU thread walks down a column, but a pitch that leaves most threads of a group idle is not worth that.
-  const bool keep_pitch = pitch >= kernels::GROUP_WIDTH && elements >= 32 * pitch;
-  const std::int64_t width = gpu_ == nullptr ? std::clamp<std::int64_t>(elements, 1, cpu_pitch)
-                             : keep_pitch    ? pitch
-                                             : std::int64_t{kernels::GROUP_WIDTH};
+  // A GPU thread walks down a column, and a CPU down a strip. Neither is worth idle lanes.
+  const bool on_gpu = gpu_ != nullptr;
+  const bool suits =
+      on_gpu ? pitch >= kernels::GROUP_WIDTH : pitch >= cpu::narrowest_strip && pitch % cpu::widest_vector == 0;
+  const std::int64_t plain =
+      on_gpu ? std::int64_t{kernels::GROUP_WIDTH} : std::clamp<std::int64_t>(elements, 1, cpu::narrowest_strip);
+  const std::int64_t width = suits && elements >= 32 * pitch ? pitch : plain;
   Grid grid = image_grid(images, divide_up(elements, width), width);
   grid.elements = elements;
   return grid;

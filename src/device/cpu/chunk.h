@@ -5,6 +5,10 @@
 
 namespace anyrast::cpu {
 
+constexpr int widest_vector = 16;
+/// A grid twice this wide is visited in strips.
+constexpr int narrowest_strip = 512;
+
 /// Up to six floats to add to consecutive ones in memory.
 struct alignas(32) Term {
   static constexpr int count_shift = 61;
@@ -22,10 +26,10 @@ struct SumLog {
 
 void grow(SumLog& log);
 
-/// Rows of a grid, counted over all its images.
+/// A rectangle of a grid. Rows are counted over all its images.
 struct Chunk {
-  std::int64_t first_row;
-  std::int64_t end_row;
+  std::int64_t first_row, end_row;
+  int first_column, end_column;
   SumLog* log;
   bool streaming;
 };

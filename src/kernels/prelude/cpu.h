@@ -30,7 +30,7 @@ DEVICE int row_length(const Grid& grid, int row) {
   return row + 1 < grid.height ? grid.width : static_cast<int>(grid.elements - static_cast<i64>(row) * grid.width);
 }
 
-DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool streaming) {
+DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool streaming, int ahead = AHEAD_IN_A_ROW) {
   const int element = row * grid.width + column;
   return {image,
           row,
@@ -39,12 +39,45 @@ DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool str
           static_cast<i64>(image) * grid.elements + element,
           lane_numbers() < row_length(grid, row) - column,
           static_cast<i64>(grid.images) * grid.elements,
-          streaming};
+          streaming,
+          ahead};
 }
 
-// Calls `stage(params, lanes, index, state, sums)` for each index of a sequence, on every vector of a chunk. Each stage
-// does a run of vectors before the next begins: the processor overlaps the rounds of a short loop, but not those of a
-// long one. `channels` is the parameters' own, or zero to leave it variable.
+// Where a vector starts.
+struct Place {
+  int image, row, column;
+};
+
+DEVICE Place first_vector(const Grid& grid, const cpu::Chunk& chunk) {
+  return {static_cast<int>(chunk.first_row / grid.height), static_cast<int>(chunk.first_row % grid.height),
+          chunk.first_column};
+}
+
+DEVICE int columns_left(const Grid& grid, const cpu::Chunk& chunk, Place at) {
+  return min(row_length(grid, at.row), chunk.end_column) - at.column;
+}
+
+DEVICE Place next_row(const Grid& grid, const cpu::Chunk& chunk, Place at) {
+  const bool in_image = at.row + 1 < grid.height;
+  return {in_image ? at.image : at.image + 1, in_image ? at.row + 1 : 0, chunk.first_column};
+}
+
+DEVICE Place next_vector(const Grid& grid, const cpu::Chunk& chunk, Place at) {
+  return columns_left(grid, chunk, at) > LANES ? Place{at.image, at.row, at.column + LANES} : next_row(grid, chunk, at);
+}
+
+DEVICE unsigned count_vectors(const Grid& grid, const cpu::Chunk& chunk) {
+  unsigned vectors = 0;
+  Place at = first_vector(grid, chunk);
+  for (i64 row = chunk.first_row; row < chunk.end_row; ++row, at = next_row(grid, chunk, at)) {
+    vectors += (columns_left(grid, chunk, at) + LANES - 1) / LANES;
+  }
+  return vectors;
+}
+
+// Calls `stage(params, lanes, index, state, sums)` for each index of a sequence, on every vector of a chunk. The stages
+// are a pipeline, each one vector behind the one before: none waits for its input, and memory is busy all the time.
+// `channels` is the parameters' own, or zero to leave it variable.
 template <int channels, class Params, class State, auto stage, int... indices>
 OUT_OF_LINE void visit_chunk(const Params& shared, const cpu::Chunk& shared_chunk,
                              std::integer_sequence<int, indices...> /*stages*/) {
@@ -54,20 +87,22 @@ OUT_OF_LINE void visit_chunk(const Params& shared, const cpu::Chunk& shared_chun
   if constexpr (channels > 0) params.channels = channels;
   const Grid& grid = params.grid;
   Sums sums{{}, chunk.log};
-  constexpr int run = sizeof...(indices) > 1 ? 8 : 1;
-  State states[run];
-  for (i64 line = chunk.first_row; line < chunk.end_row; ++line) {
-    const int image = static_cast<int>(line / grid.height), row = static_cast<int>(line % grid.height);
-    for (int first = 0, length = row_length(grid, row); first < length; first += run * LANES) {
-      const int vectors = run == 1 ? 1 : min(run, (length - first + LANES - 1) / LANES);
-      const auto run_stage = [&]<int index>() ALWAYS_INLINE {
-        for (int vector = 0; vector < vectors; ++vector) {
-          const Lanes lanes = lanes_at(grid, image, row, first + vector * LANES, chunk.streaming);
-          stage(&params, lanes, index, &states[vector], &sums);
-        }
-      };
-      (run_stage.template operator()<indices>(), ...);
-    }
+  constexpr unsigned stages = sizeof...(indices);
+  State states[stages];
+  Place places[stages], next = first_vector(grid, chunk);
+  const unsigned vectors = count_vectors(grid, chunk);
+  const int ahead = chunk.end_column - chunk.first_column < grid.width ? grid.width : AHEAD_IN_A_ROW;
+  for (unsigned step = 0, newest = 0; step < vectors + stages - 1; ++step) {
+    places[newest] = next;
+    next = next_vector(grid, chunk, next);
+    const auto run_stage = [&]<unsigned index>() ALWAYS_INLINE {
+      if (step - index >= vectors) return;
+      const unsigned slot = newest >= index ? newest - index : newest + stages - index;
+      const Place at = places[slot];
+      stage(&params, lanes_at(grid, at.image, at.row, at.column, chunk.streaming, ahead), index, &states[slot], &sums);
+    };
+    (run_stage.template operator()<indices>(), ...);
+    newest = newest + 1 < stages ? newest + 1 : 0;
   }
   finish_sums(&sums);
   finish_streaming();

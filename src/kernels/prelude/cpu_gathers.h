@@ -100,7 +100,9 @@ DEVICE Tables rows_in(Tables tables, int stride, i32 row) {
 // Addresses as scalars in memory. The compiler would rather extract each from its register, which is slower.
 class RowAddresses {
  public:
-  ALWAYS_INLINE explicit RowAddresses(Tables rows) {
+  RowAddresses() = default;
+  ALWAYS_INLINE explicit RowAddresses(Tables rows) { set(rows); }
+  ALWAYS_INLINE void set(Tables rows) {
     store_for_scalars(static_cast<void*>(rows_), real((Floats)rows.front));
     store_for_scalars(static_cast<void*>(rows_ + LANES / 2), real((Floats)rows.back));
     asm("" : "+m"(rows_));
@@ -114,11 +116,11 @@ class RowAddresses {
 #ifdef __AVX512F__
 // A vector of the words at consecutive lanes' addresses. Each takes one instruction, and none needs transposing.
 template <class Word>
-DEVICE real load_words(const RowAddresses& rows, int first_lane) {
+DEVICE real load_words(const RowAddresses& rows, int first, int first_lane) {
   __m512i words{};
   _Pragma("GCC unroll 16") for (int index = 0; index < static_cast<int>(sizeof words / sizeof(Word)); ++index) {
     Word word;
-    __builtin_memcpy(&word, rows[first_lane + index], sizeof word);
+    __builtin_memcpy(&word, rows[first_lane + index] + first, sizeof word);
     if constexpr (sizeof word == 4) words = _mm512_mask_set1_epi32(words, 1 << index, word);
     if constexpr (sizeof word == 8) words = _mm512_mask_set1_epi64(words, 1 << index, word);
   }
@@ -127,32 +129,33 @@ DEVICE real load_words(const RowAddresses& rows, int first_lane) {
 #endif
 
 // One short load per lane and a transposition beat the processor's own gathers.
-DEVICE real4 load_rows(const RowAddresses& rows, int count) {
+DEVICE real4 load_rows(const RowAddresses& rows, int first, int count) {
 #ifdef __AVX512F__
-  if (__builtin_constant_p(count) && count == 1) return {load_words<int>(rows, 0), 0.0f, 0.0f, 0.0f};
+  if (__builtin_constant_p(count) && count == 1) return {load_words<int>(rows, first, 0), 0.0f, 0.0f, 0.0f};
   if (__builtin_constant_p(count) && count == 2) {
-    const real front = load_words<i64>(rows, 0), back = load_words<i64>(rows, LANES / 2);
+    const real front = load_words<i64>(rows, first, 0), back = load_words<i64>(rows, first, LANES / 2);
     return {evens(front, back), odds(front, back), 0.0f, 0.0f};
   }
 #endif
+  const auto quad = [&](int lane) ALWAYS_INLINE { return load_quad(rows[lane] + first, count); };
   const auto every_fourth = [&](int lane) ALWAYS_INLINE {
 #if defined(__AVX512F__)
-    __m512 quads = _mm512_castps128_ps512(load_quad(rows[lane], count));
-    quads = _mm512_insertf32x4(quads, load_quad(rows[lane + 4], count), 1);
-    quads = _mm512_insertf32x4(quads, load_quad(rows[lane + 8], count), 2);
-    return real(_mm512_insertf32x4(quads, load_quad(rows[lane + 12], count), 3));
+    __m512 quads = _mm512_castps128_ps512(quad(lane));
+    quads = _mm512_insertf32x4(quads, quad(lane + 4), 1);
+    quads = _mm512_insertf32x4(quads, quad(lane + 8), 2);
+    return real(_mm512_insertf32x4(quads, quad(lane + 12), 3));
 #elif defined(__AVX2__)
-    return real(_mm256_set_m128(load_quad(rows[lane + 4], count), load_quad(rows[lane], count)));
+    return real(_mm256_set_m128(quad(lane + 4), quad(lane)));
 #else
-    return real(load_quad(rows[lane], count));
+    return real(quad(lane));
 #endif
   };
   return first_channels(transposed_quads({every_fourth(0), every_fourth(1), every_fourth(2), every_fourth(3)}), count);
 }
 
 // Lanes that are switched off read their table's first row.
-DEVICE real4 gather_from(Tables tables, int stride, int count, i32 row, mask live) {
-  return zeroed_outside(live, load_rows(RowAddresses(rows_in(tables, stride, where(live, row, 0))), count));
+DEVICE Tables live_rows_in(Tables tables, int stride, i32 row, mask live) {
+  return rows_in(tables, stride, where(live, row, 0));
 }
 
 DEVICE real4 in_every_lane(const float* row, int count) {
@@ -169,41 +172,20 @@ DEVICE real4 gather4(const float* table, int stride, int count, i32 row, mask li
   if (all_lanes(live && same_as_first_lane(row))) {
     return in_every_lane(table + static_cast<i64>(lane_of(row, 0)) * stride, count);
   }
-  return gather_from(one_table(table), stride, count, row, live);
+  return zeroed_outside(live, load_rows(RowAddresses(live_rows_in(one_table(table), stride, row, live)), 0, count));
 }
 
-// Two consecutive rows of three or four floats from each lane's address.
-DEVICE void load_long_pairs(const RowAddresses& rows, int count, real4* pair) {
-  // Either half of the lanes that `transposed_quads` wants in one vector.
-  const auto half = [&](int lane, int which) ALWAYS_INLINE {
-#if defined(__AVX512F__)
-    const auto load = [&](int from) ALWAYS_INLINE { return _mm256_maskz_loadu_ps((1 << 2 * count) - 1, rows[from]); };
-    return real(_mm512_insertf32x8(_mm512_castps256_ps512(load(lane + 8 * which)), load(lane + 8 * which + 4), 1));
-#elif defined(__AVX2__)
-    return real(_mm256_maskload_ps(rows[lane + 4 * which], (__m256i)(lane_numbers() < 2 * count).v));
-#else
-    return real(load_quad(rows[lane] + 4 * which, min(2 * count - 4 * which, 4)));
-#endif
-  };
-  real fronts[4], backs[4];
-  UNROLL
-  for (int lane = 0; lane < 4; ++lane) {
-    const real a = half(lane, 0), b = half(lane, 1);
-    fronts[lane] = shuffled<[](int i) { return i / 4 * 8 + i % 4; }>(a, b);
-    backs[lane] = shuffled<[](int i) { return i / 4 * 8 + i % 4 + 4; }>(a, b);
-  }
-  const real4 a = transposed_quads({fronts[0], fronts[1], fronts[2], fronts[3]});
-  const real4 b = transposed_quads({backs[0], backs[1], backs[2], backs[3]});
-  pair[0] = count == 3 ? real4{a.x, a.y, a.z, 0.0f} : a;
-  pair[1] = count == 3 ? real4{a.w, b.x, b.y, 0.0f} : b;
-}
-
-// Two consecutive rows from each lane's address, with one load for both.
+// Two consecutive rows from each lane's address, in loads of four floats that stay within them.
 DEVICE void load_pairs(const RowAddresses& rows, int count, real4* pair) {
-  if (count > 2) return load_long_pairs(rows, count, pair);
-  const real4 both = load_rows(rows, 2 * count);
-  pair[0] = {both.x, count == 2 ? both.y : 0.0f, 0.0f, 0.0f};
-  pair[1] = {count == 2 ? both.z : both.y, both.w, 0.0f, 0.0f};
+  const real4 front = load_rows(rows, 0, min(2 * count, 4));
+  if (count <= 2) {
+    pair[0] = {front.x, count == 2 ? front.y : 0.0f, 0.0f, 0.0f};
+    pair[1] = {count == 2 ? front.z : front.y, front.w, 0.0f, 0.0f};
+    return;
+  }
+  const real4 back = load_rows(rows, 2 * count - 4, 4);
+  pair[0] = count == 3 ? real4{front.x, front.y, front.z, 0.0f} : front;
+  pair[1] = count == 3 ? real4{front.w, back.z, back.w, 0.0f} : back;
 }
 
 DEVICE mask is_whole(const Block* block) {
@@ -236,19 +218,43 @@ DEVICE bool share_a_block(Tables tables, int stride, const Block* block, mask ch
   return true;
 }
 
-// `gather4` of each row of a block. Lanes that are switched off must have a table too.
-DEVICE void gather_block(Tables tables, int stride, int count, const Block* block, real4* value) {
+// Where a block's rows are in memory.
+struct BlockAddresses {
+  enum { SHARED, PAIRS, APART } kind;
   const float* shared[4];
-  if (starts_at_one_row(block) && share_a_block(tables, stride, block, true, shared)) {
+  RowAddresses rows[4];  // Of pairs, only the first and the third.
+};
+
+// Lanes that are switched off must have a table too.
+DEVICE void locate_block(Tables tables, int stride, const Block* block, BlockAddresses* at) {
+  if (starts_at_one_row(block) && share_a_block(tables, stride, block, true, at->shared)) {
+    at->kind = BlockAddresses::SHARED;
+  } else if (stride <= 4 && all_lanes(is_two_pairs(block))) {
+    at->kind = BlockAddresses::PAIRS;
+    at->rows[0].set(rows_in(tables, stride, block->row[0]));
+    at->rows[2].set(rows_in(tables, stride, block->row[2]));
+  } else {
+    at->kind = BlockAddresses::APART;
     UNROLL
-    for (int index = 0; index < 4; ++index) value[index] = in_every_lane(shared[index], count);
-  } else if (stride == count && all_lanes(is_two_pairs(block))) {
-    load_pairs(RowAddresses(rows_in(tables, stride, block->row[0])), count, value);
-    load_pairs(RowAddresses(rows_in(tables, stride, block->row[2])), count, value + 2);
+    for (int index = 0; index < 4; ++index) {
+      at->rows[index].set(live_rows_in(tables, stride, block->row[index], block->live[index]));
+    }
+  }
+}
+
+// `count` floats of each row of a block, from float `first`.
+DEVICE void gather_block(const BlockAddresses* at, int /*stride*/, int first, int count, const Block* block,
+                         real4* value) {
+  if (at->kind == BlockAddresses::SHARED) {
+    UNROLL
+    for (int index = 0; index < 4; ++index) value[index] = in_every_lane(at->shared[index] + first, count);
+  } else if (at->kind == BlockAddresses::PAIRS) {
+    load_pairs(at->rows[0], count, value);
+    load_pairs(at->rows[2], count, value + 2);
   } else {
     UNROLL
     for (int index = 0; index < 4; ++index) {
-      value[index] = gather_from(tables, stride, count, block->row[index], block->live[index]);
+      value[index] = zeroed_outside(block->live[index], load_rows(at->rows[index], first, count));
     }
   }
 }

@@ -13,6 +13,7 @@ struct Lanes {
   mask live;
   i64 end;         // The number of elements in all images: a whole vector may be read below it.
   bool streaming;  // The outputs are too large to stay in the cache.
+  int ahead;       // How many elements on the kernel will be in a while.
 };
 
 // The same elements of an array that has only one image.
@@ -33,10 +34,11 @@ DEVICE void store_quad(float* to, int count, Quad quad) {
 #endif
 }
 
+constexpr int AHEAD_IN_A_ROW = 128;
+
 // LANES consecutive rows of `count` floats.
-DEVICE real4 load_dense(const float* from, int count) {
+DEVICE real4 load_dense(const float* from, int count, i64 elements_ahead = AHEAD_IN_A_ROW) {
   // The processor's own prefetching stops at each page, and cannot run ahead through a long kernel.
-  constexpr int elements_ahead = 128;
   UNROLL
   for (int line = 0; line < count * LANES; line += 16) __builtin_prefetch(from + elements_ahead * count + line);
   const real a = load_vector(from);
@@ -105,7 +107,7 @@ DEVICE real4 load4(const float* image, int stride, int count, Lanes lanes) {
   const unsigned live = lane_bits(lanes.live);
   if (live == 0) return {0.0f, 0.0f, 0.0f, 0.0f};
   if (stride == count && lanes.start >= 0 && lanes.start + LANES <= lanes.end) {
-    return zeroed_outside(lanes.live, load_dense(image + lanes.start * stride, count));
+    return zeroed_outside(lanes.live, load_dense(image + lanes.start * stride, count, lanes.ahead));
   }
   real4 out;
   load_ragged(image, stride, count, lanes.start, live, &out);

@@ -86,10 +86,17 @@ DEVICE Tables tables_in(mask m, GLOBAL const float* chosen, GLOBAL const float* 
   return tables;
 }
 
-DEVICE void gather_block(Tables tables, int stride, int count, const Block* block, real4* value) {
+typedef GLOBAL const float* BlockAddresses;
+
+DEVICE void locate_block(Tables tables, int stride, const Block* block, BlockAddresses* at) {
+  (void)stride, (void)block;
+  *at = tables.buffer + tables.start;
+}
+
+DEVICE void gather_block(const BlockAddresses* at, int stride, int first, int count, const Block* block, real4* value) {
   UNROLL
   for (int index = 0; index < 4; ++index) {
-    value[index] = gather4(tables.buffer + tables.start, stride, count, block->row[index], block->live[index]);
+    value[index] = gather4(*at + first, stride, count, block->row[index], block->live[index]);
   }
 }
 

@@ -1,11 +1,13 @@
 // What passes between the CPU rasterizer's plan (ops/rasterize_cpu.cpp) and its vector loops.
 #pragma once
 
+#include "device/cpu/chunk.h"
 #include "kernels/rasterize/params.h"
 
 namespace anyrast::kernels {
 
-constexpr int widest_vector = 16;
+using cpu::widest_vector;
+
 constexpr int cpu_tile_shift = 6;
 constexpr int cpu_tile_side = 1 << cpu_tile_shift;
 static_assert(cpu_tile_side <= BLOCK_SIDE);

@@ -101,10 +101,10 @@ DEVICE void store_lookup_gradients(const TextureParams* p, Lanes lanes, const Sa
   }
 }
 
-enum { TO_TEXTURE = USE_READINGS, TO_LOOKUP, SAMPLING_BACKWARD_STAGES };
+enum { TO_TEXTURE = LOCATE_TEXELS, TO_LOOKUP, SAMPLING_BACKWARD_STAGES };
 
 DEVICE void sample_backward_stage(const TextureParams* p, Lanes lanes, int stage, Sampling* s, bool cube, Sums* sums) {
-  if (stage < USE_READINGS) sample_stage(p, lanes, stage, s, cube);
+  if (stage < LOCATE_TEXELS || (stage == LOCATE_TEXELS && p->grad_uv)) sample_stage(p, lanes, stage, s, cube);
   if (stage == TO_TEXTURE && p->grad_texels) add_texture_gradient(p, lanes, s, cube, sums);
   if (stage == TO_LOOKUP && p->grad_uv) store_lookup_gradients(p, lanes, s, cube);
 }

@@ -39,13 +39,16 @@ DEVICE Footprint footprint_of(real4 axes) {
   return footprint;
 }
 
+// False only where the level is surely below zero. The axes' squares add up to no less than the major one's.
+DEVICE mask may_exceed_a_texel(real4 axes) { return !(dot4(axes, axes) < 0.999f); }
+
 // The level at which the footprint's major axis is one texel long.
 DEVICE real footprint_level(Footprint footprint) { return 0.5f * log2_of(footprint.major_squared); }
 
 // The gradient of the axes. It is zero where it has no finite value, as for a round footprint.
 DEVICE real4 through_footprint(Footprint f, real grad_level) {
   const real scale = 0.5f * LOG2_OF_E / f.major_squared;
-  const real stretch = f.half_difference / f.radius, shear = f.product / f.radius;
+  const real per_radius = 1.0f / f.radius, stretch = f.half_difference * per_radius, shear = f.product * per_radius;
   const real4 slope =
       scale4(make4(f.axes.x * (1.0f + stretch) + f.axes.y * shear, f.axes.y * (1.0f - stretch) + f.axes.x * shear,
                    f.axes.z * (1.0f + stretch) + f.axes.w * shear, f.axes.w * (1.0f - stretch) + f.axes.z * shear),

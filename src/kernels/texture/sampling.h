@@ -51,13 +51,20 @@ DEVICE Lookup load_lookup(const TextureParams* p, Lanes lanes, bool cube) {
     at.spot.v = uv.y;
     if (p->derivatives) at.derivatives = load4(p->derivatives, 4, 4, lanes);
   }
-  if (p->derivatives && !any_lane(nonzero4(at.derivatives))) return at;
-  real level = p->derivatives ? footprint_level(lookup_footprint(p, &at)) : 0.0f;
+  return at;
+}
+
+DEVICE void choose_level(const TextureParams* p, Lanes lanes, Lookup* at) {
+  real level = 0.0f;
+  if (p->derivatives) {
+    const real4 axes = in_texels(at->derivatives, p->width, p->height);
+    if (!any_lane(p->bias ? nonzero4(at->derivatives) : may_exceed_a_texel(axes))) return;
+    level = footprint_level(footprint_of(axes));
+  }
   if (p->bias) level = level + load_real(p->bias, lanes);
   level = clamped(level, 0.0f, (float)p->last_level);
-  at.finer = to_int(level);
-  if (p->filter == FILTER_MIPMAP_LINEAR) at.coarser_share = level - to_real(at.finer);
-  return at;
+  at->finer = to_int(level);
+  if (p->filter == FILTER_MIPMAP_LINEAR) at->coarser_share = level - to_real(at->finer);
 }
 
 // What a lookup reads on one level.
@@ -65,6 +72,7 @@ typedef struct {
   mask is_finest;  // Level 0, which is an array of its own.
   Offsets start;
   Taps taps;
+  BlockAddresses texels;
 } Reading;
 
 enum { FINER, COARSER, READINGS };
@@ -106,9 +114,19 @@ DEVICE void find_readings(const TextureParams* p, int image, bool cube, Sampling
   }
 }
 
+DEVICE void locate_texels(const TextureParams* p, Sampling* s) {
+  if (p->filter == FILTER_NEAREST) return;
+  UNROLL
+  for (int index = 0; index < READINGS; ++index) {
+    Reading* reading = &s->reading[index];
+    locate_block(tables_in(reading->is_finest, p->texels, p->mips, reading->start, 0), p->channels,
+                 &reading->taps.block, &reading->texels);
+    if (!any_lane(blends_levels(&s->at))) break;
+  }
+}
+
 DEVICE void read_texels(const TextureParams* p, const Reading* reading, int first, bool cube, real4* texel) {
-  read_taps(tables_in(reading->is_finest, p->texels, p->mips, reading->start, first), p->channels,
-            group_size(p->channels, first), &reading->taps, cube, texel);
+  read_taps(&reading->texels, p->channels, first, group_size(p->channels, first), &reading->taps, cube, texel);
 }
 
 DEVICE real4 sample_level(const TextureParams* p, const Reading* reading, int first, bool cube) {
@@ -135,10 +153,14 @@ DEVICE real4 sample_channels(const TextureParams* p, const Sampling* s, int imag
   return where4(blends_levels(at), mixed(finer, coarser, at->coarser_share), finer);
 }
 
-enum { LOAD_LOOKUP, FIND_READINGS, USE_READINGS, SAMPLING_STAGES };
+enum { LOAD_LOOKUP, FIND_READINGS, LOCATE_TEXELS, USE_READINGS, SAMPLING_STAGES };
 
 DEVICE void sample_stage(const TextureParams* p, Lanes lanes, int stage, Sampling* s, bool cube) {
-  if (stage == LOAD_LOOKUP) s->at = load_lookup(p, lanes, cube);
+  if (stage == LOAD_LOOKUP) {
+    s->at = load_lookup(p, lanes, cube);
+    choose_level(p, lanes, &s->at);
+  }
+  if (stage == LOCATE_TEXELS) locate_texels(p, s);
   if (stage == FIND_READINGS) find_readings(p, lanes.image, cube, s);
   for (int first = 0; stage == USE_READINGS && first < p->channels; first += 4) {
     store4(p->value + first, p->channels, group_size(p->channels, first), lanes,

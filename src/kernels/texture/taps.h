@@ -51,7 +51,7 @@ typedef struct {
 } Tap;
 
 DEVICE Tap tap_at(i32 face, i32 column, i32 row, i32 width, i32 height, int boundary, mask live) {
-  Tap tap = {texel_row(face, column, row, width, height), live, false};
+  Tap tap = {texel_row(boundary == BOUNDARY_CUBE ? face : broadcast(0), column, row, width, height), live, false};
   if (boundary == BOUNDARY_WRAP || boundary == BOUNDARY_CLAMP) return tap;
   const mask in_columns = is_index(column, width), in_rows = is_index(row, height);
   if (boundary == BOUNDARY_ZERO) {
@@ -96,8 +96,9 @@ DEVICE bool has_missing_tap(const Taps* taps) {
 // A missing tap is the mean of the other three.
 #define MISSING_TAP_SHARE (1.0f / 3)
 
-DEVICE void read_taps(Tables texels, int stride, int count, const Taps* taps, bool cube, real4* texel) {
-  gather_block(texels, stride, count, &taps->block, texel);
+DEVICE void read_taps(const BlockAddresses* texels, int stride, int first, int count, const Taps* taps, bool cube,
+                      real4* texel) {
+  gather_block(texels, stride, first, count, &taps->block, texel);
   if (!cube || !has_missing_tap(taps)) return;
   const real4 mean = scale4(add4(add4(texel[0], texel[1]), add4(texel[2], texel[3])), MISSING_TAP_SHARE);
   UNROLL
