@@ -1,9 +1,11 @@
 #include "anyrast/antialias.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/antialias/params.h"
 #include "ops/mesh.h"
+#include "ops/recent_meshes.h"
 
 namespace anyrast {
 
@@ -12,6 +14,7 @@ DECLARE_LANE_KERNEL("antialias/topology_kernels.h", join_edges, TopologyParams)
 DECLARE_LANE_KERNEL("antialias/topology_kernels.h", match_edges, TopologyParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", mark_shown, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", find_silhouettes, AntialiasParams)
+DECLARE_LANE_KERNEL("antialias/kernels.h", spread_silhouettes, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", find_outlines, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias, AntialiasParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", antialias_backward, AntialiasParams)
@@ -30,12 +33,14 @@ void build_topology(Job& job, kernels::TopologyParams params, std::int64_t trian
   job.launch(kernels::match_edges, params);
 }
 
+/// Where triangles outnumber the pixels that could show them, most edges need not be looked up.
+bool mostly_hidden(std::int64_t triangles, std::int64_t pixels) { return 3 * triangles > pixels; }
+
 /// Sets `params.topology` for the triangles that the images need.
 void find_neighbours(Job& job, kernels::AntialiasParams& params, std::int64_t pixels) {
   const std::int64_t triangles = params.mesh.triangles;
   kernels::TopologyParams table{.tri = params.tri, .topology = job.scratch<int>(3 * triangles)};
-  // Where triangles outnumber the pixels that could show them, most edges need not be looked up.
-  if (3 * triangles > pixels) {
+  if (mostly_hidden(triangles, pixels)) {
     table.shown = params.shown = job.scratch<std::uint8_t>(triangles, triangles);
     table.vertices = params.mesh.vertices;
     table.hints = job.scratch<int>(table.vertices, table.vertices);
@@ -45,6 +50,17 @@ void find_neighbours(Job& job, kernels::AntialiasParams& params, std::int64_t pi
   const std::int64_t room = std::min(triangles, std::max<std::int64_t>(pixels, params.mesh.vertices));
   build_topology(job, table, triangles, room);
   params.topology = table.topology;
+}
+
+/// Fills `params.outlines`, by way of the triangles or of the pixels, whichever is less work.
+void outline_pixels(Job& job, kernels::AntialiasParams params, std::int64_t pixels) {
+  const std::int64_t poses = params.mesh.vertices_per_image != 0 ? params.grid.images : 1;
+  if (poses * params.mesh.triangles > pixels) return job.launch(kernels::find_outlines, params);
+  params.silhouettes = job.scratch<std::uint8_t>(poses * params.mesh.triangles);
+  const kernels::Grid pixel_grid = std::exchange(params.grid, job.flat_grid(poses, params.mesh.triangles));
+  job.launch(kernels::find_silhouettes, params);
+  params.grid = pixel_grid;
+  job.launch(kernels::spread_silhouettes, params);
 }
 
 kernels::AntialiasParams inputs(Job& job, const Images& images, const Array& color, const Array& pos, const Array& tri,
@@ -85,20 +101,20 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   kernels::AntialiasParams params = inputs(job, images, color, pos, tri, fragments, convention);
   params.topology = job.optional_input<int>(topology, "topology", tri.shape);
   check_indices(job.operation(), tri, "pos", params.mesh.vertices, convention);
-  const std::int64_t triangles = params.mesh.triangles;
   const std::int64_t pixels = images.shape().elements();
-  if (!topology) find_neighbours(job, params, pixels);
-  const std::int64_t poses = params.mesh.vertices_per_image != 0 ? images.count() : 1;
-  params.silhouettes = job.scratch<std::uint8_t>(poses * triangles);
-  params.grid = job.flat_grid(poses, triangles);
-  job.launch(kernels::find_silhouettes, params);
+  params.outlines = job.scratch<std::uint8_t>(pixels);
+  Array remembered;
+  if (!topology && job.gpu() == nullptr) {
+    // The whole of such a mesh costs about as much as three calls' visible parts.
+    remembered = remembered_topology(tri, mostly_hidden(params.mesh.triangles, pixels) ? 3 : 0);
+    params.topology = remembered.as<int>();
+  }
+  if (!topology && !remembered) find_neighbours(job, params, pixels);
+  outline_pixels(job, params, pixels);
 
   Antialiased out;
   params.blended = job.output<float>(out.color, color.shape);
   params.crossings = job.output<std::uint8_t>(out.crossings, images.shape());
-  params.outlines = job.scratch<std::uint8_t>(pixels);
-  params.grid = images.grid();
-  job.launch(kernels::find_outlines, params);
   job.launch(kernels::antialias, params, {{"channels", params.channels}});
   job.finish();
   return out;

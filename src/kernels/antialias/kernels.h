@@ -18,17 +18,20 @@ DEVICE mask is_silhouette(const AntialiasParams* p, int image, real4 a, real4 b,
   return live && !(has_neighbour && is_left_of(a, b, own) != is_left_of(a, b, other));
 }
 
+// A bit for the edge opposite each corner.
+DEVICE i32 silhouettes_of(const AntialiasParams* p, int image, Face face, Corners facing) {
+  const CornerValues v = fetch_positions(p->pos, p->mesh, image, face);
+  return where(is_silhouette(p, image, v.b, v.c, v.a, facing.a, face.live), 1, 0) |
+         where(is_silhouette(p, image, v.c, v.a, v.b, facing.b, face.live), 2, 0) |
+         where(is_silhouette(p, image, v.a, v.b, v.c, facing.c, face.live), 4, 0);
+}
+
 // The grid is the triangles, with an image for each set of positions.
 DEVICE void find_silhouettes_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Lanes shared = in_first_image(lanes, p->grid);
   const Face face = checked_face(load_corners(p->tri, shared), p->mesh, only_marked(shared, p->shown).live);
-  const Corners facing = load_corners(p->topology, shared);
-  const CornerValues v = fetch_positions(p->pos, p->mesh, lanes.image, face);
-  store_byte(p->silhouettes, lanes,
-             where(is_silhouette(p, lanes.image, v.b, v.c, v.a, facing.a, face.live), 1, 0) |
-                 where(is_silhouette(p, lanes.image, v.c, v.a, v.b, facing.b, face.live), 2, 0) |
-                 where(is_silhouette(p, lanes.image, v.a, v.b, v.c, facing.c, face.live), 4, 0));
+  store_byte(p->silhouettes, lanes, silhouettes_of(p, lanes.image, face, load_corners(p->topology, shared)));
 }
 
 typedef struct {
@@ -57,14 +60,25 @@ DEVICE void mark_shown_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) 
   }
 }
 
-// With these, the many pixels far from any silhouette need not look at their neighbours' triangles.
-DEVICE void find_outlines_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
+// With outlines, the many pixels far from any silhouette need not look at their neighbours' triangles.
+DEVICE void spread_silhouettes_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   GLOBAL const unsigned char* silhouettes =
       p->silhouettes + (p->mesh.vertices_per_image != 0 ? (i64)lanes.image * p->mesh.triangles : 0);
   const i32 triangle = load_surface(p, lanes).triangle;
   store_byte(p->outlines, lanes,
              gather_byte(silhouettes, triangle, lanes.live && is_index(triangle, p->mesh.triangles)));
+}
+
+// The same result with no pass over the triangles.
+DEVICE void find_outlines_lanes(const AntialiasParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  const i32 triangle = load_surface(p, lanes).triangle;
+  const Face face = fetch_face(p->tri, p->mesh, triangle, lanes.live);
+  i32 edges = 0;
+  if (any_lane(face.live))
+    edges = silhouettes_of(p, lanes.image, face, gather_corners(p->topology, triangle, face.live));
+  store_byte(p->outlines, lanes, edges);
 }
 
 // A pixel and one of its neighbours. Only the nearer one's triangle can have an edge between them.
@@ -192,6 +206,7 @@ DEVICE void antialias_backward_lanes(const AntialiasParams* p, Lanes lanes, Sums
 
 LANE_KERNEL(mark_shown, AntialiasParams, mark_shown_lanes)
 LANE_KERNEL(find_silhouettes, AntialiasParams, find_silhouettes_lanes)
+LANE_KERNEL(spread_silhouettes, AntialiasParams, spread_silhouettes_lanes)
 LANE_KERNEL(find_outlines, AntialiasParams, find_outlines_lanes)
 LANE_KERNEL(antialias, AntialiasParams, antialias_lanes)
 LANE_KERNEL(antialias_backward, AntialiasParams, antialias_backward_lanes)
