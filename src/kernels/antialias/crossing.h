@@ -9,7 +9,7 @@ KERNELS_BEGIN
 
 // Axes in pixels, from the centre of the nearer pixel of a pair: s points to the other pixel, and t runs across.
 typedef struct {
-  bool vertical;
+  mask vertical;
   real direction;
   real column, row;  // From the image's centre.
 } PairFrame;
@@ -22,13 +22,13 @@ typedef struct {
 
 DEVICE PairPoint in_frame(Viewport viewport, PairFrame frame, real4 v, i32 vertex) {
   const real x = v.x * viewport.columns_per_x - frame.column * v.w, y = v.y * viewport.rows_per_y - frame.row * v.w;
-  const PairPoint point = {frame.direction * (frame.vertical ? y : x), frame.vertical ? x : y, v.w, vertex};
+  const PairPoint point = {frame.direction * where(frame.vertical, y, x), where(frame.vertical, x, y), v.w, vertex};
   return point;
 }
 
 // The gradient of a vertex in clip space, from that of its PairPoint.
 DEVICE real4 out_of_frame(Viewport viewport, PairFrame frame, real s, real t, real w) {
-  const real x = frame.vertical ? t : frame.direction * s, y = frame.vertical ? frame.direction * s : t;
+  const real x = where(frame.vertical, t, frame.direction * s), y = where(frame.vertical, frame.direction * s, t);
   return make4(x * viewport.columns_per_x, y * viewport.rows_per_y, 0.0f, w - x * frame.column - y * frame.row);
 }
 

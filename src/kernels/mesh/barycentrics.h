@@ -108,18 +108,19 @@ typedef struct {
   Linear a, b, c;
 } AreaGradients;
 
+DEVICE real dot_slopes(Linear a, Linear b) { return mad(a.per_x, b.per_x, a.per_y * b.per_y); }
+
 // `grad_u` and `grad_v` hold the gradients of two weights and of their slopes.
 DEVICE AreaGradients through_barycentrics(Areas areas, real inverse_total, Linear grad_u, Linear grad_v) {
   const Linear total = areas.total;
   const Linear u = weight_with_slopes(areas.a.value * inverse_total, areas.a, total, inverse_total);
   const Linear v = weight_with_slopes(areas.b.value * inverse_total, areas.b, total, inverse_total);
-  const real to_u = grad_u.value - (grad_u.per_x * total.per_x + grad_u.per_y * total.per_y) * inverse_total;
-  const real to_v = grad_v.value - (grad_v.per_x * total.per_x + grad_v.per_y * total.per_y) * inverse_total;
+  const real to_u = mad(-dot_slopes(grad_u, total), inverse_total, grad_u.value);
+  const real to_v = mad(-dot_slopes(grad_v, total), inverse_total, grad_v.value);
+  const real to_total = mad(to_u, u.value, mad(to_v, v.value, dot_slopes(grad_u, u) + dot_slopes(grad_v, v)));
   AreaGradients out;
-  out.c = linear(-inverse_total * (to_u * u.value + to_v * v.value + grad_u.per_x * u.per_x + grad_u.per_y * u.per_y +
-                                   grad_v.per_x * v.per_x + grad_v.per_y * v.per_y),
-                 -inverse_total * (grad_u.per_x * u.value + grad_v.per_x * v.value),
-                 -inverse_total * (grad_u.per_y * u.value + grad_v.per_y * v.value));
+  out.c = linear(-inverse_total * to_total, -inverse_total * mad(grad_u.per_x, u.value, grad_v.per_x * v.value),
+                 -inverse_total * mad(grad_u.per_y, u.value, grad_v.per_y * v.value));
   out.a = linear(mad(to_u, inverse_total, out.c.value), mad(grad_u.per_x, inverse_total, out.c.per_x),
                  mad(grad_u.per_y, inverse_total, out.c.per_y));
   out.b = linear(mad(to_v, inverse_total, out.c.value), mad(grad_v.per_x, inverse_total, out.c.per_x),
@@ -127,15 +128,17 @@ DEVICE AreaGradients through_barycentrics(Areas areas, real inverse_total, Linea
   return out;
 }
 
-// The gradient of one vertex, from the areas opposite the next and the previous one.
-DEVICE real4 through_two_areas(Point centre, real4 next, real4 previous, Linear at_next, Linear at_previous) {
-  const real x =
-      at_previous.value * next.y - at_next.value * previous.y - at_previous.per_y * next.w + at_next.per_y * previous.w;
-  const real y =
-      at_next.value * previous.x - at_previous.value * next.x + at_previous.per_x * next.w - at_next.per_x * previous.w;
-  const real w =
-      at_next.per_x * previous.y - at_previous.per_x * next.y + at_previous.per_y * next.x - at_next.per_y * previous.x;
-  return make4(x, y, 0.0f, w - centre.x * x - centre.y * y);
+// a * b - c * d + e * f - g * h
+DEVICE real alternating_dot(real a, real b, real c, real d, real e, real f, real g, real h) {
+  return mad(-g, h, mad(e, f, mad(-c, d, a * b)));
+}
+
+// The gradient of one vertex, from the areas opposite the next one (`n`) and the previous one (`p`).
+DEVICE real4 through_two_areas(Point centre, real4 next, real4 previous, Linear n, Linear p) {
+  const real x = alternating_dot(p.value, next.y, n.value, previous.y, n.per_y, previous.w, p.per_y, next.w);
+  const real y = alternating_dot(n.value, previous.x, p.value, next.x, p.per_x, next.w, n.per_x, previous.w);
+  const real w = alternating_dot(n.per_x, previous.y, p.per_x, next.y, p.per_y, next.x, n.per_y, previous.x);
+  return make4(x, y, 0.0f, mad(-centre.y, y, mad(-centre.x, x, w)));
 }
 
 DEVICE CornerValues through_areas(Areas areas, AreaGradients grad) {

@@ -155,6 +155,7 @@ DEVICE i32 widened(Bytes bytes) {
 DEVICE i32 load_byte(const unsigned char* image, Lanes lanes) {
   Bytes bytes{};
   if (lanes.start >= 0 && lanes.start + LANES <= lanes.end) {
+    expect(image + lanes.start + lanes.ahead);
     __builtin_memcpy(&bytes, image + lanes.start, sizeof bytes);
   } else {
     FOR_EACH_LANE(lane, lanes.live) bytes[lane] = image[lanes.start + lane];
