@@ -69,6 +69,7 @@ def every_operation(backend):
     yield from anyrast.antialias_backward(color, fragments, POS, TRI, value=weights, **on)
     few_pixels = anyrast.rasterize(POS, TRI, (2, 2), **on)
     yield anyrast.antialias(color[:2, :2], few_pixels, POS, TRI, **on)
+    yield anyrast.antialias(color[:1, :1], anyrast.rasterize(POS, TRI, (1, 1), **on), POS, TRI, **on)
     yield anyrast.edge_gradients(color, fragments, POS, TRI, **on)
     yield anyrast.edge_gradients_backward(color, fragments, POS, TRI, value=weights, **on)
     for tex, axes, boundary in [

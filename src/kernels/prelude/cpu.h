@@ -43,18 +43,18 @@ DEVICE Lanes lanes_at(const Grid& grid, int image, int row, int column, bool str
           ahead};
 }
 
-// Where a vector starts.
+// An element of a chunk.
 struct Place {
   int image, row, column;
 };
 
-DEVICE Place first_vector(const Grid& grid, const cpu::Chunk& chunk) {
+DEVICE Place first_place(const Grid& grid, const cpu::Chunk& chunk) {
   return {static_cast<int>(chunk.first_row / grid.height), static_cast<int>(chunk.first_row % grid.height),
           chunk.first_column};
 }
 
-DEVICE int columns_left(const Grid& grid, const cpu::Chunk& chunk, Place at) {
-  return min(row_length(grid, at.row), chunk.end_column) - at.column;
+DEVICE int end_of_row(const Grid& grid, const cpu::Chunk& chunk, Place at) {
+  return min(row_length(grid, at.row), chunk.end_column);
 }
 
 DEVICE Place next_row(const Grid& grid, const cpu::Chunk& chunk, Place at) {
@@ -62,21 +62,44 @@ DEVICE Place next_row(const Grid& grid, const cpu::Chunk& chunk, Place at) {
   return {in_image ? at.image : at.image + 1, in_image ? at.row + 1 : 0, chunk.first_column};
 }
 
-DEVICE Place next_vector(const Grid& grid, const cpu::Chunk& chunk, Place at) {
-  return columns_left(grid, chunk, at) > LANES ? Place{at.image, at.row, at.column + LANES} : next_row(grid, chunk, at);
-}
-
-DEVICE unsigned count_vectors(const Grid& grid, const cpu::Chunk& chunk) {
-  unsigned vectors = 0;
-  Place at = first_vector(grid, chunk);
+DEVICE int count_steps(const Grid& grid, const cpu::Chunk& chunk, int elements_each) {
+  int steps = 0;
+  Place at = first_place(grid, chunk);
   for (i64 row = chunk.first_row; row < chunk.end_row; ++row, at = next_row(grid, chunk, at)) {
-    vectors += (columns_left(grid, chunk, at) + LANES - 1) / LANES;
+    steps += (end_of_row(grid, chunk, at) - at.column - 1) / elements_each + 1;
   }
-  return vectors;
+  return steps;
 }
 
-// Calls `stage(params, lanes, index, state, sums)` for each index of a sequence, on every vector of a chunk. The stages
-// are a pipeline, each one vector behind the one before: none waits for its input, and memory is busy all the time.
+// Calls `run(stage, place, state)` for each stage on every vector. Each stage is one step behind the one before, so
+// none waits for its input, and memory is busy all the time.
+template <class State, int... stage>
+DEVICE void run_as_pipeline(const Grid& grid, const cpu::Chunk& chunk, const auto& run) {
+  constexpr unsigned stages = sizeof...(stage);
+  // Narrow vectors share the cost of a step.
+  constexpr int vectors = stages == 1 || LANES == 16 ? 1 : 32 / LANES, stride = vectors * LANES;
+  State states[stages][vectors];
+  Place places[stages], next = first_place(grid, chunk);
+  const unsigned count = count_steps(grid, chunk, stride);
+  for (unsigned step = 0, newest = 0; step < count + stages - 1;
+       ++step, newest = newest + 1 < stages ? newest + 1 : 0) {
+    places[newest] = next;
+    next.column += stride;
+    if (next.column >= end_of_row(grid, chunk, next)) next = next_row(grid, chunk, next);
+    const auto advance = [&]<unsigned index>() ALWAYS_INLINE {
+      if (step - index >= count) return;
+      const unsigned slot = newest >= index ? newest - index : newest + stages - index;
+      Place at = places[slot];
+      const int in_row = vectors == 1 ? 1 : min(vectors, (end_of_row(grid, chunk, at) - at.column - 1) / LANES + 1);
+      _Pragma("GCC unroll 1") for (int vector = 0; vector < in_row; ++vector, at.column += LANES) {
+        run(index, at, &states[slot][vector]);
+      }
+    };
+    (advance.template operator()<stage>(), ...);
+  }
+}
+
+// Calls `stage(params, lanes, index, state, sums)` for each index of a sequence, on every vector of a chunk.
 // `channels` is the parameters' own, or zero to leave it variable.
 template <int channels, class Params, class State, auto stage, int... indices>
 OUT_OF_LINE void visit_chunk(const Params& shared, const cpu::Chunk& shared_chunk,
@@ -87,23 +110,10 @@ OUT_OF_LINE void visit_chunk(const Params& shared, const cpu::Chunk& shared_chun
   if constexpr (channels > 0) params.channels = channels;
   const Grid& grid = params.grid;
   Sums sums{{}, chunk.log};
-  constexpr unsigned stages = sizeof...(indices);
-  State states[stages];
-  Place places[stages], next = first_vector(grid, chunk);
-  const unsigned vectors = count_vectors(grid, chunk);
   const int ahead = chunk.end_column - chunk.first_column < grid.width ? grid.width : AHEAD_IN_A_ROW;
-  for (unsigned step = 0, newest = 0; step < vectors + stages - 1; ++step) {
-    places[newest] = next;
-    next = next_vector(grid, chunk, next);
-    const auto run_stage = [&]<unsigned index>() ALWAYS_INLINE {
-      if (step - index >= vectors) return;
-      const unsigned slot = newest >= index ? newest - index : newest + stages - index;
-      const Place at = places[slot];
-      stage(&params, lanes_at(grid, at.image, at.row, at.column, chunk.streaming, ahead), index, &states[slot], &sums);
-    };
-    (run_stage.template operator()<indices>(), ...);
-    newest = newest + 1 < stages ? newest + 1 : 0;
-  }
+  run_as_pipeline<State, indices...>(grid, chunk, [&](int index, Place at, State* state) ALWAYS_INLINE {
+    stage(&params, lanes_at(grid, at.image, at.row, at.column, chunk.streaming, ahead), index, state, &sums);
+  });
   finish_sums(&sums);
   finish_streaming();
 }

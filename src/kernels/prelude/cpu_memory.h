@@ -57,8 +57,8 @@ DEVICE real4 load_dense(const float* from, int count, i64 elements_ahead = AHEAD
 DEVICE void store_dense(float* to, int count, real4 in, [[maybe_unused]] bool streaming) {
   const auto put = [&](int index, real value) ALWAYS_INLINE {
 #ifdef X86
-    // Bypassing the cache saves reading each line before it is overwritten.
-    if (streaming && reinterpret_cast<std::uintptr_t>(to) % sizeof(real) == 0) {
+    // Bypassing the cache saves reading each line before it is overwritten, but part of a line at a time is slower.
+    if (streaming && (reinterpret_cast<std::uintptr_t>(to) | count * sizeof(real)) % 64 == 0) {
       X86(stream_ps)(to + index * LANES, value.v);
       return;
     }
@@ -147,6 +147,9 @@ DEVICE i32 widened(Bytes bytes) {
   return i32((Ints)_mm512_cvtepu8_epi32((__m128i)bytes));
 #elif defined(__AVX2__)
   return i32((Ints)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)bytes)));
+#elif defined(X86)
+  const __m128i words = _mm_unpacklo_epi8(_mm_cvtsi32_si128((int)bytes), __m128i{});
+  return i32((Ints)_mm_unpacklo_epi16(words, __m128i{}));
 #else
   return i32(__builtin_convertvector(bytes, Ints));
 #endif

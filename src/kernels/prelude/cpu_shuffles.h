@@ -118,16 +118,25 @@ DEVICE real packed(real value, mask chosen) {
 
 #endif
 
-template <int half>
-DEVICE real packed_and_zipped(real a, real b, mask chosen) {
+// `zipped` of two `packed` vectors is `zip(pack(a), pack(b))`. Where one shuffle can do both, packing is left to it.
+struct Packer {
+  mask chosen;
+
 #ifdef __AVX512F__
-  // Calls with one mask share the work on the lanes' numbers.
-  const real order = packed(from_bits(lane_numbers()), chosen);
-  return real(_mm512_permutex2var_ps(a.v, (__m512i)zipped<half>(order, from_bits(to_bits(order) + LANES)).v, b.v));
+  static DEVICE real pack(real value) { return value; }
+  template <int half>
+  [[nodiscard]] DEVICE real zip(real a, real b) const {
+    const real order = packed(from_bits(lane_numbers()), chosen);
+    return real(_mm512_permutex2var_ps(a.v, (__m512i)zipped<half>(order, from_bits(to_bits(order) + LANES)).v, b.v));
+  }
 #else
-  return zipped<half>(packed(a, chosen), packed(b, chosen));
+  [[nodiscard]] DEVICE real pack(real value) const { return packed(value, chosen); }
+  template <int half>
+  static DEVICE real zip(real a, real b) {
+    return zipped<half>(a, b);
+  }
 #endif
-}
+};
 
 DEVICE int count_lanes(mask m) {
   if constexpr (LANES == 4) return static_cast<int>(0x4332322132212110 >> 4 * lane_bits(m) & 7);

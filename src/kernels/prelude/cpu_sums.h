@@ -57,18 +57,18 @@ struct Targets {
 // Logs a term of `size` values for each chosen lane.
 template <int size>
 DEVICE void log_terms(cpu::SumLog* log, Targets targets, const real* values, mask chosen) {
+  const Packer packer{chosen};
   real words[8]{};
   UNROLL_TERMS
-  for (int index = 0; index < size; ++index) words[index] = values[index];
-  words[6] = from_bits(targets.low);
-  words[7] = from_bits(targets.high);
+  for (int index = 0; index < size; ++index) words[index] = packer.pack(values[index]);
+  words[6] = packer.pack(from_bits(targets.low));
+  words[7] = packer.pack(from_bits(targets.high));
   if (log->capacity - log->size < LANES) cpu::grow(*log);
   const int terms = count_lanes(chosen);
   cpu::Term* next = log->terms + log->size;
   log->size += terms;
   const auto store_half = [&]<int half>() ALWAYS_INLINE {
-    const auto both = [&](int index)
-                          ALWAYS_INLINE { return packed_and_zipped<half>(words[index], words[index + 4], chosen); };
+    const auto both = [&](int index) ALWAYS_INLINE { return packer.zip<half>(words[index], words[index + 4]); };
     store_dense(reinterpret_cast<float*>(next + half * LANES / 2), 4, {both(0), both(1), both(2), both(3)}, false);
   };
   store_half.template operator()<0>();
