@@ -87,6 +87,23 @@ def test_a_full_screen_quad_leaves_no_hole_in_either_drop_in(device):
             assert custom_rasterizer.rasterize(scaled, tri, resolution)[0].min() > 0
 
 
+@pytest.mark.parametrize("flat", [False, True])
+def test_deep_overdraw_shows_the_nearest_of_the_triangles_drawn_alone(backend, flat):
+    pos, tri = soup(3, 400, size=6)
+    if flat:
+        # Ties, with depths that equal those by which hidden triangles are skipped.
+        pos /= pos[:, 3:]
+        pos[:, 2] = np.repeat(np.random.default_rng(0).integers(0, 3, len(tri)) / 4, 3)
+    alone = anyrast.rasterize(pos, tri, (64, 128), ranges=[[row, 1] for row in range(len(tri))], barycentrics=False)
+    depths = np.where(alone.mask, alone.depth, np.inf)
+    assert alone.mask.sum(0).min() > 5
+    np.testing.assert_array_equal(anyrast.rasterize(pos, tri, (64, 128)).triangle, depths.argmin(0))
+    last_wins = dr.rasterize(dr.RasterizeCudaContext(), torch.tensor(pos)[None], torch.tensor(tri), (64, 128))[0]
+    np.testing.assert_allclose(last_wins[0, ..., 2].flip(0), depths.min(0), atol=1e-5)
+    if flat:
+        np.testing.assert_array_equal(last_wins[0, ..., 3].flip(0), len(tri) - depths[::-1].argmin(0))
+
+
 def hard_scenes():
     rng = np.random.default_rng(0)
     yield *soup(0, 3000, size=10 ** rng.uniform(-2.5, 0.5, 3000), distances=(-0.5, 6.5)), (150, 200)

@@ -135,6 +135,8 @@ DEVICE void clear_tile(const RasterParams* p, CpuTile& tile) {
     store_vector(tile.rank + pixel, from_bits(-1));
   }
   tile.untouched = false;
+  tile.farthest = lane_of(REAL_INFINITY, 0);
+  tile.wide_triangles = 0;
   if (p->behind == nullptr) return;
   for (int row = 0; row < min(cpu_tile_side, p->grid.height - tile.top); ++row) {
     for (int column = 0; column < min(cpu_tile_side, p->grid.width - tile.left); column += LANES) {
@@ -144,11 +146,30 @@ DEVICE void clear_tile(const RasterParams* p, CpuTile& tile) {
   }
 }
 
+OUT_OF_LINE void find_farthest(CpuTile& tile) {
+  // Depths are never NaN. Several maxima keep the processor from waiting on one.
+  real4 deepest = make4(-REAL_MAX, -REAL_MAX, -REAL_MAX, -REAL_MAX);
+  for (int pixel = 0; pixel < cpu_tile_side * cpu_tile_side; pixel += 4 * LANES) {
+    const auto at = [&](int vector) ALWAYS_INLINE { return load_vector(tile.depth + pixel + vector * LANES); };
+    deepest = make4(fmax(at(0), deepest.x), fmax(at(1), deepest.y), fmax(at(2), deepest.z), fmax(at(3), deepest.w));
+  }
+  const real in_lanes = fmax(fmax(deepest.x, deepest.y), fmax(deepest.z, deepest.w));
+  real overall = in_lanes;
+  for (int lane = 0; lane < LANES; ++lane) overall = fmax(overall, lane_of(in_lanes, lane));
+  tile.farthest = lane_of(overall, 0);
+  tile.wide_triangles = 0;
+}
+
 template <bool has_floor>
 OUT_OF_LINE void draw_prepared(const Grid& grid, const Prepared& prepared, unsigned live, CpuTile& tile) {
-  const mask small = box_area(prepared.box) <= small_area;
+  const i32 area = box_area(prepared.box);
+  const mask small = area <= small_area;
   draw_small<has_floor>(grid, prepared, from_lane_bits(live) && small, tile);
   FOR_EACH_LANE(lane, from_lane_bits(live) && !small) draw_large<has_floor>(grid, prepared, lane, tile);
+  // Only much overdraw repays a pass over the tile.
+  constexpr int wide_area = CpuTile::size / 8, wide_between_passes = 16;
+  tile.wide_triangles += count_lanes(from_lane_bits(live) && area > wide_area);
+  if (tile.wide_triangles >= wide_between_passes) find_farthest(tile);
 }
 
 // A tile's triangles are scattered over the mesh, and a large mesh has left the cache since they were sorted.
@@ -187,7 +208,8 @@ void draw_entries(const RasterParams& params, const int* entries, int count, con
     const mask shows = candidate.live && may_cover(prepared.coverage, box.right - box.left, box.bottom - box.top);
     if (!any_lane(shows)) continue;
     if (tile.untouched) clear_tile(p, tile);
-    (p->behind != nullptr ? draw_prepared<true> : draw_prepared<false>)(p->grid, prepared, lane_bits(shows), tile);
+    const unsigned unhidden = lane_bits(shows && prepared.plane.nearest <= tile.farthest);
+    (p->behind != nullptr ? draw_prepared<true> : draw_prepared<false>)(p->grid, prepared, unhidden, tile);
   }
 }
 

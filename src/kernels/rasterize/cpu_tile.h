@@ -20,6 +20,8 @@ struct CpuTile {
   alignas(64) float floor[size];
   int image, left, top;
   bool untouched;
+  float farthest;      ///< No pixel is deeper. It is brought up to date only now and then.
+  int wide_triangles;  ///< Drawn since then.
 };
 
 /// The triangles of one batch that may show, each with its first and last pixel as column | row << 16.

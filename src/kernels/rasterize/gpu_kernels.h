@@ -167,6 +167,14 @@ DEVICE void load_pixels(const RasterParams* p, int image, Pixels* pixels) {
   }
 }
 
+// A triangle that is deeper everywhere can win none of them.
+DEVICE real farthest_of(const Pixels* pixels) {
+  real farthest = pixels->depth[0];
+  UNROLL
+  for (int pixel = 1; pixel < PIXELS_PER_THREAD; ++pixel) farthest = fmax(farthest, pixels->depth[pixel]);
+  return farthest;
+}
+
 // `at_first` is the triangle's coverage at the first of the pixels.
 DEVICE void draw_on_pixels(const RasterParams* p, Staged triangle, Coverage at_first, Pixels* pixels) {
   const real x = subpixel_centre(pixels->column, p->grid.width);
@@ -209,7 +217,9 @@ ENTRY_POINT_WITH_GROUPS(draw_tiles, RasterParams, 4) {
     }
     group_barrier();
     for (u32 index = 0, count = stage.count[region]; index < count; ++index) {
-      const Staged triangle = stage.triangle[stage.in_region[region][index]];
+      const int slot = stage.in_region[region][index];
+      if (stage.triangle[slot].plane.nearest > farthest_of(&pixels)) continue;
+      const Staged triangle = stage.triangle[slot];
       draw_on_pixels(p, triangle, moved_coverage(triangle.coverage, tile_column, tile_row), &pixels);
     }
   }
