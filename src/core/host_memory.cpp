@@ -13,6 +13,7 @@
 #include <unistd.h>
 #endif
 
+#include "anyrast/array.h"
 #include "core/divide_up.h"
 
 namespace anyrast {
@@ -141,6 +142,6 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
   return {take_host_memory(bytes), [bytes](void* block) { return_host_memory(block, bytes); }};
 }
 
-void free_idle_host_memory() { BlockCache::instance().clear(); }
+void release_cached_memory() { BlockCache::instance().clear(); }
 
 }  // namespace anyrast

@@ -9,7 +9,6 @@ namespace anyrast {
 /// Host memory on a 64-byte boundary. Large blocks are reused, as faulting in fresh pages costs more than drawing.
 void* take_host_memory(std::size_t bytes);
 void return_host_memory(void* block, std::size_t bytes) noexcept;
-void free_idle_host_memory();
 
 std::shared_ptr<void> allocate_host(std::size_t bytes);
 

@@ -5,7 +5,6 @@
 
 #include "kernels/antialias/params.h"
 #include "ops/mesh.h"
-#include "ops/recent_meshes.h"
 
 namespace anyrast {
 
@@ -33,14 +32,12 @@ void build_topology(Job& job, kernels::TopologyParams params, std::int64_t trian
   job.launch(kernels::match_edges, params);
 }
 
-/// Where triangles outnumber the pixels that could show them, most edges need not be looked up.
-bool mostly_hidden(std::int64_t triangles, std::int64_t pixels) { return 3 * triangles > pixels; }
-
 /// Sets `params.topology` for the triangles that the images need.
 void find_neighbours(Job& job, kernels::AntialiasParams& params, std::int64_t pixels) {
   const std::int64_t triangles = params.mesh.triangles;
   kernels::TopologyParams table{.tri = params.tri, .topology = job.scratch<int>(3 * triangles)};
-  if (mostly_hidden(triangles, pixels)) {
+  // Where triangles outnumber the pixels that could show them, most edges need not be looked up.
+  if (3 * triangles > pixels) {
     table.shown = params.shown = job.scratch<std::uint8_t>(triangles, triangles);
     table.vertices = params.mesh.vertices;
     table.hints = job.scratch<int>(table.vertices, table.vertices);
@@ -103,13 +100,7 @@ Antialiased antialias(const Array& color, const Array& pos, const Array& tri, co
   check_indices(job.operation(), tri, "pos", params.mesh.vertices, convention);
   const std::int64_t pixels = images.shape().elements();
   params.outlines = job.scratch<std::uint8_t>(pixels);
-  Array remembered;
-  if (!topology && job.gpu() == nullptr) {
-    // The whole of such a mesh costs about as much as three calls' visible parts.
-    remembered = remembered_topology(tri, mostly_hidden(params.mesh.triangles, pixels) ? 3 : 0);
-    params.topology = remembered.as<int>();
-  }
-  if (!topology && !remembered) find_neighbours(job, params, pixels);
+  if (!topology) find_neighbours(job, params, pixels);
   outline_pixels(job, params, pixels);
 
   Antialiased out;

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 import torch
@@ -58,7 +56,6 @@ def test_a_mesh_with_more_triangles_than_pixels_needs_no_whole_topology(backend)
     fragments = anyrast.rasterize(pos, tri, (48, 48))
     color = np.random.default_rng(0).random((2, 48, 48, 1), np.float32)
     whole = anyrast.antialias(color, fragments, pos, tri, topology=anyrast.topology(tri))
-    anyrast.release_cached_memory()
     np.testing.assert_array_equal(anyrast.antialias(color, fragments, pos, tri), whole)
     assert (whole != color).sum() > 100
 
@@ -74,7 +71,7 @@ def test_hidden_neighbours_count_however_many_share_an_edge(backend, seed, verti
     assert (whole != color).any()
 
 
-def test_a_given_topology_changes_nothing_and_an_edit_in_place_is_seen(backend):
+def test_a_given_topology_changes_nothing_and_none_is_remembered(backend):
     pos, tri = SCENES["ball"]
     fragments = anyrast.rasterize(pos, tri, (30, 30))
     color = np.random.default_rng(0).random((30, 30, 1))
@@ -87,38 +84,6 @@ def test_a_given_topology_changes_nothing_and_an_edit_in_place_is_seen(backend):
     fresh = anyrast.antialias(color, fragments, pos, edited, topology=anyrast.topology(edited))
     np.testing.assert_array_equal(after, fresh)
     assert (after != built).any()
-
-
-def holed_balls(count, side):
-    """Meshes that differ in one index, near the end of `tri`, with the picture that each should give."""
-    points, whole = ball(12)
-    pos, color = perspective(points), np.random.default_rng(0).random((side, side, 1), np.float32)
-    padding = np.zeros((30_000, 3), np.int32)
-    shown = np.setdiff1d(anyrast.rasterize(pos, whole, (side, side)).triangle, -1)
-    for hole in shown[len(shown) // 2 :][:count]:
-        tri = np.concatenate([padding, whole], dtype=np.int32)
-        tri[len(padding) + hole, 0] = tri[len(padding) + hole, 1]
-        arguments = (color, anyrast.rasterize(pos, tri, (side, side)), pos, tri)
-        yield arguments, anyrast.antialias(*arguments, topology=anyrast.topology(tri))
-
-
-@pytest.mark.parametrize("side", [64, 320])
-@pytest.mark.parametrize("count", [2, 7])
-def test_meshes_that_take_turns_keep_their_own_topology(count, side):
-    meshes = list(holed_balls(count, side))
-    for turn in range(7):
-        for arguments, expected in meshes:
-            np.testing.assert_array_equal(anyrast.antialias(*arguments, backend="cpu"), expected)
-        if turn == 5:
-            anyrast.release_cached_memory()
-
-
-def test_threads_may_antialias_different_meshes_at_once():
-    meshes = list(holed_balls(6, 320)) * 8
-    with ThreadPoolExecutor(4) as pool:
-        found = pool.map(lambda mesh: anyrast.antialias(*mesh[0], backend="cpu"), meshes)
-        for picture, (_, expected) in zip(found, meshes, strict=True):
-            np.testing.assert_array_equal(picture, expected)
 
 
 def test_outlines_are_the_same_by_way_of_pixels_or_of_triangles(backend):
