@@ -14,22 +14,36 @@ DEVICE unsigned first_key(int low, int high) { return 3u * high + low; }
 
 DEVICE int slot_of(const TopologyParams* p, unsigned key) { return (int)(key % (unsigned)p->slots); }
 
-// Notes `opposite` in the slot of the edge from `low` to `high`, and returns the slot. `corner` is its index into
-// `tri`. An edge without a slot gets one if `claim` is set, and is otherwise left out.
-DEVICE int enter_edge(const TopologyParams* p, int corner, int opposite, int low, int high, bool claim) {
+// The edge opposite one corner of a triangle. The table is used by one lane at a time.
+typedef struct {
+  int opposite, low, high;
+} OppositeEdge;
+
+DEVICE OppositeEdge edge_opposite(const TopologyParams* p, int triangle, int corner) {
+  GLOBAL const int* v = p->tri + 3 * triangle;
+  const int from = v[corner == 0 ? 1 : 0], to = v[corner == 2 ? 1 : 2];
+  const OppositeEdge edge = {v[corner], min(from, to), max(from, to)};
+  return edge;
+}
+
+// Notes a corner's vertex in the slot of the edge opposite it, and returns the slot. An edge without a slot gets one if
+// `claim` is set, and is otherwise left out.
+DEVICE int enter_edge(const TopologyParams* p, int triangle, int corner, bool claim) {
+  const OppositeEdge edge = edge_opposite(p, triangle, corner);
+  const int opposite = edge.opposite, low = edge.low, high = edge.high;
   unsigned key = first_key(low, high);
   for (int tries = 0;; ++tries) {
     const int slot = slot_of(p, key);
     GLOBAL int* words = p->edges + (i64)slot * EDGE_WORDS;
-    const int first = (claim ? atomic_claim(words + EDGE_FIRST_CORNER, corner + 1) : words[EDGE_FIRST_CORNER]) - 1;
+    const int first =
+        (claim ? atomic_claim(words + EDGE_FIRST_CORNER, 3 * triangle + corner + 1) : words[EDGE_FIRST_CORNER]) - 1;
     if (first < 0) {
       if (claim && p->hints) atomic_set_bits(p->hints + low, (int)(1u << (high & HINT_MASK)));
       return slot;
     }
-    GLOBAL const int* other = p->tri + (first - first % 3);
-    const int third = p->tri[first];
-    const int a = other[first % 3 == 0 ? 1 : 0], b = other[first % 3 == 2 ? 1 : 2];
-    if (min(a, b) == low && max(a, b) == high) {
+    const OppositeEdge other = edge_opposite(p, first / 3, first % 3);
+    const int third = other.opposite;
+    if (other.low == low && other.high == high) {
       if (opposite < third) atomic_raise(words + EDGE_LOWEST, third - opposite);
       if (opposite > third) atomic_raise(words + EDGE_HIGHEST, opposite - third);
       return slot;
@@ -39,122 +53,96 @@ DEVICE int enter_edge(const TopologyParams* p, int corner, int opposite, int low
   }
 }
 
-// The edge opposite one corner of a triangle.
-typedef struct {
-  i32 opposite, low, high;
-  mask live;
-} OppositeEdge;
-
-typedef struct {
-  OppositeEdge of[3];
-} Edges;
-
-DEVICE OppositeEdge edge_between(i32 from, i32 to, i32 opposite, mask live) {
-  const OppositeEdge edge = {opposite, min(from, to), max(from, to), live};
-  return edge;
-}
-
 DEVICE Corners in_order(Corners v) {
   const i32 low = min(v.a, v.b), high = max(v.a, v.b);
   const Corners sorted = {min(low, v.c), max(low, min(high, v.c)), max(high, v.c)};
   return sorted;
 }
 
-DEVICE Edges edges_of(const TopologyParams* p, Corners v, mask live) {
-  mask proper = live && (v.a | v.b | v.c) >= 0 && v.a != v.b && v.b != v.c && v.c != v.a;
+// Whether a triangle has edges to enter.
+DEVICE mask is_proper(const TopologyParams* p, Corners v, mask live) {
+  const mask proper = live && (v.a | v.b | v.c) >= 0 && v.a != v.b && v.b != v.c && v.c != v.a;
   // Two corners within the hints make the lower end of every edge so.
-  if (p->hints) proper = proper && in_order(v).b < p->vertices;
-  const Edges edges = {
-      {edge_between(v.b, v.c, v.a, proper), edge_between(v.c, v.a, v.b, proper), edge_between(v.a, v.b, v.c, proper)}};
-  return edges;
+  return p->hints ? proper && in_order(v).b < p->vertices : proper;
 }
 
-DEVICE void expect_edges(const TopologyParams* p, const Edges* edges) {
-  UNROLL
-  for (int index = 0; index < 3; ++index) {
-    const OppositeEdge* edge = &edges->of[index];
-    FOR_EACH_LANE(lane, edge->live) {
-      expect(p->edges + (i64)slot_of(p, first_key(lane_of(edge->low, lane), lane_of(edge->high, lane))) * EDGE_WORDS);
-    }
-  }
-}
-
-DEVICE i32 enter_edges(const TopologyParams* p, Lanes lanes, const Edges* edges, int index, bool claim) {
-  const OppositeEdge* edge = &edges->of[index];
-  const i32 corner = lanes.element * 3 + index;
-  i32 slots = -1;
-  FOR_EACH_LANE(lane, edge->live) {
-    const int slot = enter_edge(p, lane_of(corner, lane), lane_of(edge->opposite, lane), lane_of(edge->low, lane),
-                                lane_of(edge->high, lane), claim);
-    slots = with_lane(slots, lane, slot);
-  }
-  return slots;
-}
-
-DEVICE void store_corners(GLOBAL int* table, Lanes lanes, i32 a, i32 b, i32 c) {
-  store4((GLOBAL float*)table, 3, 3, lanes, make4(from_bits(a), from_bits(b), from_bits(c), 0.0f));
+DEVICE void expect_edge(const TopologyParams* p, OppositeEdge edge) {
+  expect(p->edges + (i64)slot_of(p, first_key(edge.low, edge.high)) * EDGE_WORDS);
 }
 
 enum { EXPECT_SLOTS, USE_SLOTS, EDGE_STAGES };
 
-// Leaves each edge's slot in `topology`.
-DEVICE void insert_edges_stage(const TopologyParams* p, Lanes lanes, int stage, Edges* edges, Sums* sums) {
+// Leaves each edge's slot in `topology`, or -1.
+DEVICE void insert_edges_stage(const TopologyParams* p, Lanes lanes, int stage, mask* proper, Sums* sums) {
   (void)sums;
   if (stage == EXPECT_SLOTS) {
-    *edges = edges_of(p, load_corners(p->tri, lanes), only_marked(lanes, p->shown).live);
-    expect_edges(p, edges);
-    return;
+    const Lanes needed = only_marked(lanes, p->shown);
+    *proper = is_proper(p, load_corners(p->tri, needed), needed.live);
+    const real none = from_bits(-1);
+    if (any_lane(needed.live && !*proper)) {
+      store4((GLOBAL float*)p->topology, 3, 3, needed, make4(none, none, none, none));
+    }
   }
-  const i32 a = enter_edges(p, lanes, edges, 0, true), b = enter_edges(p, lanes, edges, 1, true);
-  store_corners(p->topology, lanes, a, b, enter_edges(p, lanes, edges, 2, true));
+  FOR_EACH_LANE(lane, *proper) {
+    const int triangle = element_of(lanes, lane);
+    UNROLL
+    for (int corner = 0; corner < 3; ++corner) {
+      if (stage == EXPECT_SLOTS) expect_edge(p, edge_opposite(p, triangle, corner));
+      if (stage == USE_SLOTS) p->topology[3 * triangle + corner] = enter_edge(p, triangle, corner, true);
+    }
+  }
 }
 
-DEVICE mask is_hinted(i32 hints, i32 high) { return (hints >> (high & HINT_MASK) & 1) != 0; }
+// Whether the table may have the edge opposite `vertex`. The hints are those of the two lowest of the sorted corners.
+DEVICE mask is_hinted(i32 vertex, Corners sorted, i32 at_a, i32 at_b) {
+  const i32 hints = where(vertex == sorted.a, at_b, at_a), high = where(vertex == sorted.c, sorted.b, sorted.c);
+  return (hints >> (high & HINT_MASK) & 1) != 0;
+}
 
 // The triangles that are not shown enter only the edges that they share with those that are.
-DEVICE void join_edges_stage(const TopologyParams* p, Lanes lanes, int stage, Edges* edges, Sums* sums) {
+DEVICE void join_edges_stage(const TopologyParams* p, Lanes lanes, int stage, i32* hinted, Sums* sums) {
   (void)sums;
   if (stage == EXPECT_SLOTS) {
-    const Corners v = in_order(load_corners(p->tri, lanes));
-    *edges = edges_of(p, v, lanes.live && load_byte(p->shown, lanes) == 0);
-    const i32 at_a = gather_int(p->hints, v.a, edges->of[0].live), at_b = gather_int(p->hints, v.b, edges->of[0].live);
-    edges->of[0].live = is_hinted(at_b, v.c);
-    edges->of[1].live = is_hinted(at_a, v.c);
-    edges->of[2].live = is_hinted(at_a, v.b);
-    expect_edges(p, edges);
-    return;
+    const Corners v = load_corners(p->tri, lanes), sorted = in_order(v);
+    const mask live = is_proper(p, v, lanes.live && load_byte(p->shown, lanes) == 0);
+    const i32 at_a = gather_int(p->hints, sorted.a, live), at_b = gather_int(p->hints, sorted.b, live);
+    *hinted = where(is_hinted(v.a, sorted, at_a, at_b), 1, 0) | where(is_hinted(v.b, sorted, at_a, at_b), 2, 0) |
+              where(is_hinted(v.c, sorted, at_a, at_b), 4, 0);
   }
-  UNROLL
-  for (int index = 0; index < 3; ++index) enter_edges(p, lanes, edges, index, false);
+  FOR_EACH_OF_THREE_BITS(lane, corner, *hinted) {
+    const int triangle = element_of(lanes, lane);
+    if (stage == EXPECT_SLOTS) expect_edge(p, edge_opposite(p, triangle, corner));
+    if (stage == USE_SLOTS) enter_edge(p, triangle, corner, false);
+  }
 }
 
-DEVICE i32 facing_vertex(const TopologyParams* p, i32 slot, i32 own, mask live) {
-  const mask found = live && slot >= 0;
-  const Corners words = gather_corners(p->edges, slot, found);
-  const i32 first = gather_int(p->tri, words.a - 1, found), lowest = first - words.b, highest = first + words.c;
-  return where(found && lowest != highest, where(own == lowest, highest, where(own == highest, lowest, -1)), -1);
+DEVICE int facing_vertex(const TopologyParams* p, GLOBAL const int* words, int own) {
+  const int first = p->tri[words[EDGE_FIRST_CORNER] - 1];
+  const int lowest = first - words[EDGE_LOWEST], highest = first + words[EDGE_HIGHEST];
+  // Without a branch, as which of the two this corner is cannot be predicted.
+  const bool paired = (lowest != highest) & ((own == lowest) | (own == highest));
+  return paired ? lowest ^ highest ^ own : -1;
 }
 
-DEVICE void expect_slot(const TopologyParams* p, i32 slot) {
-  FOR_EACH_LANE(lane, slot > 0) expect(p->edges + (i64)lane_of(slot, lane) * EDGE_WORDS);
-}
-
-DEVICE void match_edges_stage(const TopologyParams* p, Lanes lanes, int stage, Corners* slots, Sums* sums) {
+// Turns each slot in `topology` into the vertex that faces its corner.
+DEVICE void match_edges_stage(const TopologyParams* p, Lanes lanes, int stage, mask* needed, Sums* sums) {
   (void)sums;
-  if (stage == EXPECT_SLOTS) {
-    *slots = load_corners(p->topology, lanes);
-    expect_slot(p, slots->a);
-    expect_slot(p, slots->b);
-    expect_slot(p, slots->c);
-    return;
+  if (stage == EXPECT_SLOTS) *needed = only_marked(lanes, p->shown).live;
+  FOR_EACH_LANE(lane, *needed) {
+    const int first = 3 * element_of(lanes, lane);
+    UNROLL
+    for (int corner = 0; corner < 3; ++corner) {
+      const int slot = p->topology[first + corner];
+      if (slot < 0) continue;
+      GLOBAL const int* words = p->edges + (i64)slot * EDGE_WORDS;
+      if (stage == EXPECT_SLOTS) expect(words);
+      if (stage == USE_SLOTS) p->topology[first + corner] = facing_vertex(p, words, p->tri[first + corner]);
+    }
   }
-  const Corners v = load_corners(p->tri, lanes);
-  store_corners(p->topology, lanes, facing_vertex(p, slots->a, v.a, lanes.live),
-                facing_vertex(p, slots->b, v.b, lanes.live), facing_vertex(p, slots->c, v.c, lanes.live));
 }
 
-LANE_KERNEL_IN_STAGES(insert_edges, TopologyParams, Edges, EDGE_STAGES, insert_edges_stage)
-LANE_KERNEL_IN_STAGES(join_edges, TopologyParams, Edges, EDGE_STAGES, join_edges_stage)
-LANE_KERNEL_IN_STAGES(match_edges, TopologyParams, Corners, EDGE_STAGES, match_edges_stage)
+LANE_KERNEL_IN_STAGES(insert_edges, TopologyParams, mask, EDGE_STAGES, insert_edges_stage)
+LANE_KERNEL_IN_STAGES(join_edges, TopologyParams, i32, EDGE_STAGES, join_edges_stage)
+LANE_KERNEL_IN_STAGES(match_edges, TopologyParams, mask, EDGE_STAGES, match_edges_stage)
 
 KERNELS_END

@@ -16,6 +16,9 @@ struct Lanes {
   int ahead;       // How many elements on the kernel will be in a while.
 };
 
+// One lane's element, in a grid of one image.
+DEVICE int element_of(Lanes lanes, int lane) { return static_cast<int>(lanes.start) + lane; }
+
 // The same elements of an array that has only one image.
 DEVICE Lanes in_first_image(Lanes lanes, const Grid& grid) {
   lanes.start -= lanes.image * grid.elements;

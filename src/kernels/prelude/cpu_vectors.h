@@ -1,6 +1,7 @@
 // `real`, `i32` and `mask` as vectors of the instruction set being compiled.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -229,8 +230,16 @@ DEVICE real floor(real a) {
 // For the rare step that must go one lane at a time.
 DEVICE int lane_of(i32 a, int lane) { return a.v[lane]; }
 DEVICE float lane_of(real a, int lane) { return a.v[lane]; }
-DEVICE i32 with_lane(i32 a, int lane, int value) { return where(lane_numbers() == lane, value, a); }
 #define FOR_EACH_LANE(lane, m) \
   for (int lane, rest_ = static_cast<int>(lane_bits(m)); rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
+
+// The same for each of the three lowest bits that is set in a lane. One loop is mispredicted less often than three.
+DEVICE std::uint64_t three_lowest_bits(i32 a) {
+  const auto of = [&](int bit) ALWAYS_INLINE { return std::uint64_t{lane_bits((a & 1 << bit) != 0)} << 16 * bit; };
+  return of(0) | of(1) | of(2);
+}
+#define FOR_EACH_OF_THREE_BITS(lane, bit, a)                                  \
+  for (std::uint64_t rest_ = three_lowest_bits(a); rest_; rest_ &= rest_ - 1) \
+    if (const int lane = __builtin_ctzll(rest_) & 15, bit = __builtin_ctzll(rest_) >> 4; true)
 
 KERNELS_END

@@ -28,10 +28,13 @@ typedef struct {
 #define any_lane(m) (m)
 #define all_lanes(m) (m)
 #define lane_of(a, lane) (a)
-#define with_lane(a, lane, value) (value)
+#define element_of(lanes, lane) ((lanes).element)
 #define broadcast(a) (a)
-#define expect(address)
+#define expect(address) (void)(address)
 #define FOR_EACH_LANE(lane, m) if (m)
+#define FOR_EACH_OF_THREE_BITS(lane, bit, a) \
+  for (int bit = 0; bit < 3; ++bit)          \
+    if ((a) >> (bit) & 1)
 
 DEVICE real to_real(i32 a) { return (real)a; }
 DEVICE i32 to_int(real a) { return (i32)a; }
