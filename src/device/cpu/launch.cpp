@@ -45,12 +45,11 @@ void launch(LaneFunction* kernel, const void* params, const kernels::Grid& grid,
   // A chunk's terms should stay in the cache until they are added.
   const Chunks chunks(grid, sums ? 8192 : 16384, streaming);
   if (!sums) {
-    parallel_for(chunks.count(), thread_count(),
-                 [&](std::int64_t index, int /*worker*/) { kernel(params, chunks.at(index, nullptr)); });
+    parallel_for(chunks.count(), [&](std::int64_t index) { kernel(params, chunks.at(index, nullptr)); });
     return;
   }
   OrderedSums ordered(thread_count());
-  parallel_for(chunks.count(), thread_count(), [&](std::int64_t index, int /*worker*/) {
+  parallel_for(chunks.count(), [&](std::int64_t index) {
     try {
       SumLog* log = ordered.open(index);
       kernel(params, chunks.at(index, log));

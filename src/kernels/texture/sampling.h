@@ -160,8 +160,8 @@ DEVICE void sample_stage(const TextureParams* p, Lanes lanes, int stage, Samplin
     s->at = load_lookup(p, lanes, cube);
     choose_level(p, lanes, &s->at);
   }
-  if (stage == LOCATE_TEXELS) locate_texels(p, s);
   if (stage == FIND_READINGS) find_readings(p, lanes.image, cube, s);
+  if (stage == LOCATE_TEXELS) locate_texels(p, s);
   for (int first = 0; stage == USE_READINGS && first < p->channels; first += 4) {
     store4(p->value + first, p->channels, group_size(p->channels, first), lanes,
            sample_channels(p, s, lanes.image, first, cube));
