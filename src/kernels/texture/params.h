@@ -44,6 +44,21 @@ typedef struct {
   int last_level;
 } TextureParams;
 
+// The pictures of a mesh's materials. A record says where one lies, and how it is looked up.
+typedef struct {
+  GLOBAL const int* records;
+  GLOBAL const int* bytes;  // 8-bit pictures and their mips.
+  GLOBAL const float* texels;
+  GLOBAL const float* mips;
+  GLOBAL float* grad_texels;
+  GLOBAL float* grad_mips;
+} MapPools;
+
+typedef struct {
+  int mipmaps;
+  int anisotropy;  // The most samples along a footprint.
+} MapFilter;
+
 // A GPU's group has a thread for each texel of a square tile, and so can make this many levels.
 enum { TILE_LEVELS = 5, MIP_TILE = 1 << (TILE_LEVELS - 1) };
 
