@@ -1,19 +1,9 @@
 // Choosing a mip level from a pixel's footprint on the texture.
 #pragma once
 
+#include "kernels/texture/powers.h"
+
 KERNELS_BEGIN
-
-#define LOG2_OF_E 1.4426950408889634f
-
-// Exact at powers of two, where the choice of level changes. Zero gives minus infinity.
-DEVICE real log2_of(real x) {
-  const i32 exponent = (to_bits(x) - to_bits(0.70710678f)) >> 23;
-  const real near_one = from_bits(to_bits(x) - exponent * (1 << 23));
-  const real t = (near_one - 1.0f) / (near_one + 1.0f), t2 = t * t;
-  const real series = mad(mad(mad(mad(1.0f / 9, t2, 1.0f / 7), t2, 1.0f / 5), t2, 1.0f / 3), t2, 1.0f);
-  return where(x < 0x1p-126f, -REAL_INFINITY,
-               where(is_finite(x), mad(2 * LOG2_OF_E * t, series, to_real(exponent)), x));
-}
 
 // The ellipse that a pixel covers, in texels of level 0.
 typedef struct {
