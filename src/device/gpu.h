@@ -10,6 +10,9 @@
 
 namespace anyrast {
 
+/// A parameter struct's limits: its pointers, and the bytes after them. OpenCL promises room for 1,024 bytes in all.
+constexpr std::size_t most_buffers = 56, most_value_bytes = 512;
+
 /// An int field of a parameter struct, and its value in one launch.
 struct Setting {
   const char* field;
@@ -24,7 +27,7 @@ struct KernelName {
   const KernelName* generic = nullptr;
   /// A variant's constants: fields, and a bit for each buffer that is known to be there, or to be null.
   std::span<const Setting> settings;
-  unsigned present = 0, absent = 0;
+  std::uint64_t present = 0, absent = 0;
 };
 
 /// One kernel launch: `groups` work groups of GROUP_SIZE threads, each given a copy of one parameter struct.

@@ -10,14 +10,14 @@
 namespace anyrast {
 namespace {
 
-constexpr std::size_t most_settings = 6;
+constexpr std::size_t most_settings = 16;
 
 struct Variant {
   KernelName name{};
   std::vector<Setting> settings;
 };
 
-using Key = std::tuple<const KernelName*, unsigned, int, bool, std::array<int, most_settings>>;
+using Key = std::tuple<const KernelName*, std::uint64_t, int, bool, std::array<int, most_settings>>;
 
 struct Variants {
   std::mutex mutex;
@@ -30,13 +30,13 @@ Variants& variants() {
   return *all;
 }
 
-unsigned present_buffers(const Launch& launch) {
-  unsigned bits = 0;
+std::uint64_t present_buffers(const Launch& launch) {
+  std::uint64_t bits = 0;
   for (std::size_t index = 0; index < launch.buffer_count; ++index) {
     const void* buffer = nullptr;
     std::memcpy(static_cast<void*>(&buffer), static_cast<const char*>(launch.params) + index * sizeof buffer,
                 sizeof buffer);
-    if (buffer != nullptr) bits |= 1U << index;
+    if (buffer != nullptr) bits |= std::uint64_t{1} << index;
   }
   return bits;
 }
@@ -56,7 +56,7 @@ const KernelName* variant_of(const Launch& launch, int sum_pass, bool one_row, s
     variant.settings.push_back({"grid.sum_pass", sum_pass});
     if (one_row) variant.settings.push_back({"grid.rows_per_thread", 1});
     variant.settings.insert(variant.settings.end(), settings.begin(), settings.end());
-    const unsigned present = present_buffers(launch), all = (1U << launch.buffer_count) - 1;
+    const std::uint64_t present = present_buffers(launch), all = (std::uint64_t{1} << launch.buffer_count) - 1;
     variant.name = {launch.kernel->program, launch.kernel->entry, launch.kernel, variant.settings, present,
                     all ^ present};
   }

@@ -67,7 +67,8 @@ nb::list list_verdicts(std::string_view requested) {
 }
 
 std::string variant_text(const char* prelude, const char* program, const char* entry,
-                         const std::vector<std::pair<std::string, int>>& fields, unsigned present, unsigned absent) {
+                         const std::vector<std::pair<std::string, int>>& fields, std::uint64_t present,
+                         std::uint64_t absent) {
   std::vector<Setting> settings;
   settings.reserve(fields.size());
   for (const auto& [field, value] : fields) settings.push_back({field.c_str(), value});

@@ -72,8 +72,15 @@ void Job::zero(void* buffer, std::size_t bytes) {
 }
 
 float* Job::as_sum(float* buffer, std::size_t bytes) {
-  if (bytes > 0) sums_.push_back({buffer, bytes});
+  if (bytes > 0) sums_.push_back(all_sums_.emplace_back(Region{buffer, bytes}));
   return buffer;
+}
+
+float* Job::resume_sum(float* sum) {
+  const auto found = std::ranges::find(all_sums_, sum, &Region::buffer);
+  const bool is_open = std::ranges::find(sums_, sum, &Region::buffer) != sums_.end();
+  if (found != all_sums_.end() && !is_open) sums_.push_back(*found);
+  return sum;
 }
 
 float* Job::sum(Array& result, const Shape& shape) {

@@ -50,6 +50,8 @@ class Job {
   /// A cleared output, or cleared scratch, for the next launch to `scatter_add` into.
   float* sum(Array& result, const Shape& shape);
   float* scratch_sum(std::int64_t count);
+  /// Lets the next launch add to one of those as well. Returns `sum`, which may be null.
+  float* resume_sum(float* sum);
 
   /// For kernels that need each pixel's row and column.
   static kernels::Grid image_grid(std::int64_t images, std::int64_t height, std::int64_t width);
@@ -82,7 +84,8 @@ class Job {
   template <class Params>
   static Launch description(const KernelName& name, const Params& params, std::int64_t groups) {
     constexpr std::size_t buffers = offsetof(Params, grid) / sizeof(void*);
-    static_assert(buffers <= 16 && sizeof(Params) <= 512, "more than the OpenCL entry point takes");
+    static_assert(buffers <= most_buffers && sizeof(Params) - offsetof(Params, grid) <= most_value_bytes,
+                  "more than the OpenCL entry point takes");
     return {&name, &params, sizeof params, buffers, groups};
   }
 
@@ -108,6 +111,8 @@ class Job {
   std::vector<std::function<void()>> deferred_;
   std::vector<std::shared_ptr<void>> held_;
   std::vector<Download> downloads_;
+  std::vector<Region> all_sums_;
+  /// Those of the next launch.
   std::vector<Region> sums_;
 };
 

@@ -4,14 +4,12 @@ PoCL builds its subgroup functions from barriers, which every thread must reach,
 Threads that part ways are left to the test drivers.
 """
 
-import ctypes
-from ctypes import byref, c_char_p, c_size_t, c_uint64, c_void_p
-
 import numpy as np
 import pytest
 
 from anyrast import _core
 from backends import toolchains
+from backends.raw_opencl import run_kernel
 
 EXTENSIONS = "#define ANYRAST_SUBGROUPS\n#define ANYRAST_FLOAT_ATOMICS\n"
 KERNEL = """
@@ -22,36 +20,6 @@ __kernel void sum_each_run(GLOBAL const u64* keys, GLOBAL real4* values, GLOBAL 
   if (is_last) native_add_real(total, value.x);
 }
 """
-ALL_DEVICES, USE_HOST_MEMORY = c_uint64(0xFFFFFFFF), c_uint64(8)
-
-
-def run_kernel(source, name, group_size, *arrays):
-    """One thread for each row of the arrays, which are changed in place."""
-    cl = ctypes.CDLL("libOpenCL.so.1")
-
-    def create(function, *arguments):
-        function.restype, status = c_void_p, ctypes.c_int()
-        handle = function(*arguments, byref(status))
-        assert status.value == 0, function.__name__
-        return c_void_p(handle)
-
-    def call(function, *arguments):
-        assert function(*arguments) == 0, function.__name__
-
-    platform, device = c_void_p(), c_void_p()
-    call(cl.clGetPlatformIDs, 1, byref(platform), None)
-    call(cl.clGetDeviceIDs, platform, ALL_DEVICES, 1, byref(device), None)
-    context = create(cl.clCreateContext, None, 1, byref(device), None, None)
-    queue = create(cl.clCreateCommandQueue, context, device, c_uint64(0))
-    program = create(cl.clCreateProgramWithSource, context, 1, byref(c_char_p(source.encode())), None)
-    call(cl.clBuildProgram, program, 0, None, b"-cl-std=CL3.0", None, None)
-    kernel = create(cl.clCreateKernel, program, name.encode())
-    for index, array in enumerate(arrays):
-        buffer = create(cl.clCreateBuffer, context, USE_HOST_MEMORY, c_size_t(array.nbytes), array.ctypes)
-        call(cl.clSetKernelArg, kernel, index, c_size_t(ctypes.sizeof(buffer)), byref(buffer))
-    sizes = byref(c_size_t(len(arrays[0]))), byref(c_size_t(group_size))
-    call(cl.clEnqueueNDRangeKernel, queue, kernel, 1, None, *sizes, 0, None, None)
-    call(cl.clFinish, queue)
 
 
 def sum_runs_in_subgroups(size):
@@ -70,7 +38,7 @@ def sum_runs_in_subgroups(size):
     # PoCL makes each group one subgroup.
     source = EXTENSIONS + _core.program_text("prelude/opencl.h", "prelude/gpu_warps.h") + KERNEL
     total = np.zeros(1, np.float32)
-    run_kernel(source, "sum_each_run", size, keys, values, total)
+    run_kernel(source, "sum_each_run", threads, size, keys, values, total)
     np.testing.assert_array_equal(values, expected)
     np.testing.assert_array_equal(total, [expected[:, 0].sum()])
 

@@ -27,6 +27,7 @@ constexpr std::uint32_t context_platform = 0x1084;
 constexpr std::uint32_t program_binary_sizes = 0x1165;
 constexpr std::uint32_t program_binaries = 0x1166;
 constexpr std::uint32_t program_build_log = 0x1183;
+constexpr std::uint32_t kernel_num_args = 0x1191;
 constexpr std::uint64_t device_type_gpu = 4;
 constexpr std::uint64_t device_type_all = 0xFFFFFFFF;
 constexpr std::uint64_t mem_read_write = 1;
@@ -100,6 +101,7 @@ struct Api {
   Function<Info> program_info{library, "clGetProgramInfo"};
   Function<int(void*, void*, std::uint32_t, Size, void*, Size*)> build_info{library, "clGetProgramBuildInfo"};
   Function<void*(void*, const char*, int*)> create_kernel{library, "clCreateKernel"};
+  Function<Info> kernel_info{library, "clGetKernelInfo"};
   Function<int(void*, std::uint32_t, Size, const void*)> set_argument{library, "clSetKernelArg"};
   Function<int(void*, void*, Count, const Size*, const Size*, const Size*, Count, const void*, void*)> launch{
       library, "clEnqueueNDRangeKernel"};

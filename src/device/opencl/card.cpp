@@ -1,5 +1,6 @@
 #include "device/opencl/card.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <mutex>
@@ -15,9 +16,6 @@
 namespace anyrast::opencl {
 namespace {
 
-// Every kernel has the same arguments: the struct's bytes, then its pointers, which OpenCL 1.2 forbids in a struct.
-constexpr std::size_t params_bytes = 512;
-constexpr std::uint32_t buffer_arguments = 16;
 constexpr std::uint32_t blocking = 1;
 
 void* create_context(const Api& api, const void* platform, void* device) {
@@ -83,15 +81,19 @@ class CardGpu final : public RawGpu {
     if (bytes > 0) call(api_.fill_buffer, queue_, buffer, &pattern, step, 0U, bytes, 0U, nullptr, nullptr);
   }
 
+  // A kernel's arguments are the struct's last bytes, and then its pointers, which OpenCL 1.2 forbids in a struct.
   void launch(const Launch& launch, void* /*stream*/) override {
     refuse_after_fork(info_.backend, generation_);
-    if (launch.params_size > params_bytes || launch.buffer_count > buffer_arguments) {
-      throw BackendError(std::string(launch.kernel->entry) + " has more parameters than OpenCL kernels take");
-    }
     void* kernel = kernel_of(launch.kernel);
-    std::array<char, params_bytes> bytes{};
-    std::array<void*, buffer_arguments> buffers{};
-    std::memcpy(bytes.data(), launch.params, launch.params_size);
+    const auto buffer_arguments = read<std::uint32_t>(api_.kernel_info, kernel, kernel_num_args) - 1;
+    if (launch.buffer_count > buffer_arguments) {
+      throw BackendError(std::string(launch.kernel->entry) + " has " + std::to_string(launch.buffer_count) +
+                         " pointers, so its program must define MOST_POINTERS");
+    }
+    std::array<char, most_value_bytes> bytes{};
+    std::array<void*, most_buffers> buffers{};
+    const std::size_t passed = std::min(launch.params_size, bytes.size());
+    std::memcpy(bytes.data(), static_cast<const char*>(launch.params) + launch.params_size - passed, passed);
     std::memcpy(static_cast<void*>(buffers.data()), launch.params, launch.buffer_count * sizeof(void*));
     const std::size_t group_size = threads_per_group;
     const std::size_t threads = static_cast<std::size_t>(launch.groups) * group_size;

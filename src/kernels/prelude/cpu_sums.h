@@ -90,7 +90,7 @@ OUT_OF_LINE void log_running(cpu::SumLog* log, const RunningSum& running) {
 
 DEVICE void add_to_running(Sums* sums, int slot, const float* row, int count, real4 value) {
   RunningSum& running = sums->running[slot];
-  if (running.row == row) {
+  if (running.row == row && running.count == count) {
     running.value = add4(running.value, value);
   } else {
     log_running(sums->log, running);
@@ -98,7 +98,7 @@ DEVICE void add_to_running(Sums* sums, int slot, const float* row, int count, re
   }
 }
 
-// Adds `count` values to the row at sum + offset + row * stride. `slot` tells a kernel's calls apart.
+// Adds `count` values to the row at sum + offset + row * stride. Calls may share a `slot`.
 DEVICE void scatter_add(Sums* sums, int slot, float* sum, i64 offset, int stride, int count, i32 row, real4 value,
                         mask live) {
   if (all_lanes(live && same_as_first_lane(row))) {
@@ -124,7 +124,7 @@ DEVICE void log_pairs(cpu::SumLog* log, Tables tables, const TexelQuad* quad, co
   log_terms<2 * count>(log, {rows_in(tables, count, quad->row[2]), 2 * count}, values + 2 * count, runs.last);
 }
 
-// `scatter_add` of `value` to each row of a quad, times that row's weight. It takes all the slots.
+// `scatter_add` of `value` to each row of a quad, times that row's weight. It uses slots 0 to 3.
 DEVICE void scatter_add_texels(Sums* sums, Tables tables, int stride, int count, const TexelQuad* quad,
                                const real* weight, real4 value) {
   const mask paired = is_two_pairs(quad) && (stride == count && count < 4 && !starts_at_one_row(quad));
@@ -150,7 +150,9 @@ DEVICE void scatter_add_texels(Sums* sums, Tables tables, int stride, int count,
 }
 
 DEVICE void finish_sums(const Sums* sums) {
-  for (const RunningSum& running : sums->running) log_running(sums->log, running);
+  for (const RunningSum& running : sums->running) {
+    if (running.row != nullptr) log_running(sums->log, running);
+  }
 }
 
 KERNELS_END

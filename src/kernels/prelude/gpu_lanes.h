@@ -65,6 +65,8 @@ typedef struct {
 DEVICE real to_real(i32 a) { return (real)a; }
 DEVICE i32 to_int(real a) { return (i32)a; }
 DEVICE i32 wrapping_dot(i32 a, i32 b, i32 c, i32 d, i32 plus) { return (i32)((u32)a * b + (u32)c * d + plus); }
+// Oclgrind keeps this out of line, and so meets no funnel shift, which it does not know.
+DEVICE u32 sign_bit(int a) { return (u32)a >> 31; }
 
 // Threads that all store the same value need no real atomic.
 DEVICE void atomic_mark(GLOBAL unsigned char* at) { *at = 1; }

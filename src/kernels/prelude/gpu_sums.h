@@ -47,8 +47,8 @@ DEVICE void flush_sum(RunningSum sum, int pass) {
     return;
   }
 #ifdef ANYRAST_WARPS
-  // Two calls, as the threads of a warp may differ in their counts.
-  const u64 key = (u64)sum.target;
+  // The threads of a warp may differ in their counts, even for one target. No address reaches these bits.
+  const u64 key = (u64)sum.target ^ (u64)sum.count << 60;
   if (!(sum.count > 3 ? sum_runs(key, &sum.value, true) : sum_runs(key, &sum.value, false))) return;
 #endif
 #ifdef ANYRAST_VECTOR_ATOMICS
@@ -75,13 +75,13 @@ DEVICE void flush_sums(const Sums* sums) {
   for (int slot = 0; slot < SUM_SLOTS; ++slot) flush_sum(sums->running[slot], sums->pass);
 }
 
-// Adds `count` values to the row at sum + offset + row * stride. `slot` is a constant that tells calls apart.
+// Adds `count` values to the row at sum + offset + row * stride. `slot` is a constant, which calls may share.
 DEVICE void scatter_add(Sums* sums, int slot, GLOBAL float* sum, i64 offset, int stride, int count, i32 row,
                         real4 value, mask live) {
   if (!live) return;
   GLOBAL float* target = sum + (offset + (i64)row * stride) * (sums->pass == SUM_FLOATS ? 1 : EXACT_WORDS);
   RunningSum* running = &sums->running[slot];
-  if (running->target == target) {
+  if (running->target == target && running->count == count) {
     running->value = add4(running->value, value);
   } else {
     flush_sum(*running, sums->pass);
@@ -91,7 +91,7 @@ DEVICE void scatter_add(Sums* sums, int slot, GLOBAL float* sum, i64 offset, int
   }
 }
 
-// `scatter_add` of `value` to each row of a quad, times that row's weight. It takes all the slots.
+// `scatter_add` of `value` to each row of a quad, times that row's weight. It uses slots 0 to 3.
 DEVICE void scatter_add_texels(Sums* sums, Tables tables, int stride, int count, const TexelQuad* quad,
                                const real* weight, real4 value) {
   UNROLL

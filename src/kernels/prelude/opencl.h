@@ -18,13 +18,25 @@ typedef uint u32;
 #include "kernels/prelude/opencl_extensions.h"
 
 // A struct argument may hold no pointer, so buffers arrive on their own and are put back at the front of the struct.
+// Of a struct that is longer than this, only the end arrives.
 typedef struct {
   u64 words[64];
 } ParamBytes;
 
-#define BUFFERS(each)                                                                                                 \
+#define BUFFERS_16(each)                                                                                              \
   each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11) each(12) each(13) \
       each(14) each(15)
+#define BUFFERS_24(each) BUFFERS_16(each) each(16) each(17) each(18) each(19) each(20) each(21) each(22) each(23)
+#define BUFFERS_32(each) BUFFERS_24(each) each(24) each(25) each(26) each(27) each(28) each(29) each(30) each(31)
+#define BUFFERS_40(each) BUFFERS_32(each) each(32) each(33) each(34) each(35) each(36) each(37) each(38) each(39)
+#define BUFFERS_48(each) BUFFERS_40(each) each(40) each(41) each(42) each(43) each(44) each(45) each(46) each(47)
+#define BUFFERS_56(each) BUFFERS_48(each) each(48) each(49) each(50) each(51) each(52) each(53) each(54) each(55)
+// A program may define MOST_POINTERS as one of those numbers. If it does not, the name itself is pasted.
+#define BUFFERS_MOST_POINTERS BUFFERS_16
+#define BUFFERS_PASTED(count) BUFFERS_##count
+#define BUFFERS_UP_TO(count) BUFFERS_PASTED(count)
+#define BUFFERS(each) BUFFERS_UP_TO(MOST_POINTERS)(each)
+#define COUNT_BUFFER(index) +1
 #define DECLARE_BUFFER(index) , GLOBAL void* buffer##index
 #define RESTORE_BUFFER(index) \
   if (index * sizeof(GLOBAL void*) < pointer_bytes) taken.buffers[index] = buffer##index;
@@ -35,15 +47,21 @@ typedef struct {
 // Index no array of the copy by a variable, or all of it moves from registers to scratch memory.
 // One assignment copies the words: indexing the argument in a loop crashes Mesa 22.
 #define TAKE_PARAMS(Params, p)                                                               \
+  enum { LEFT_OUT = sizeof(Params) > sizeof bytes ? sizeof(Params) - sizeof bytes : 0 };     \
   typedef struct {                                                                           \
-    u64 words[sizeof(Params) / sizeof(u64)];                                                 \
+    u64 words[(sizeof(Params) - LEFT_OUT) / sizeof(u64)];                                    \
   } Words;                                                                                   \
   union {                                                                                    \
     Params params;                                                                           \
     Words words;                                                                             \
-    GLOBAL void* buffers[16];                                                                \
+    struct {                                                                                 \
+      u64 left_out[LEFT_OUT > 0 ? LEFT_OUT / sizeof(u64) : 1];                               \
+      Words words;                                                                           \
+    } end;                                                                                   \
+    GLOBAL void* buffers[0 BUFFERS(COUNT_BUFFER)];                                           \
   } taken;                                                                                   \
-  taken.words = *(const Words*)&bytes;                                                       \
+  if (LEFT_OUT == 0) taken.words = *(const Words*)&bytes;                                    \
+  if (LEFT_OUT > 0) taken.end.words = *(const Words*)&bytes;                                 \
   const size_t pointer_bytes = (const char*)&taken.params.grid - (const char*)&taken.params; \
   BUFFERS(RESTORE_BUFFER)                                                                    \
   CONSTANTS                                                                                  \

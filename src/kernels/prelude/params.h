@@ -24,8 +24,8 @@ using i64 = std::int64_t;
 enum {
   GROUP_SIZE = 256,
   GROUP_WIDTH = 32,
-  // How many `scatter_add` calls of one kernel can each keep a running sum.
-  SUM_SLOTS = 4,
+  // How many running sums a kernel can keep. Those that it does not name cost nothing.
+  SUM_SLOTS = 12,
 };
 
 // A GPU makes repeatable sums in two passes: the first finds each sum's scale, the second adds integers.

@@ -22,7 +22,7 @@ DEVICE u32 covered_pixels(const RasterParams* p, Candidate candidate) {
   u32 missed = ~0u;
   NO_UNROLL
   for (int left = box_area(candidate.box); left > 0; --left, walk = stepped(walk)) {
-    missed = missed << 1 | (u32)edge_signs(walk.coverage) >> 31;
+    missed = missed << 1 | sign_bit(edge_signs(walk.coverage));
   }
   return ~missed;
 }

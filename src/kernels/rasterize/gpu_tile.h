@@ -225,7 +225,7 @@ DEVICE u32 touching_run(LOCAL const Stage* stage, LOCAL const unsigned char* lis
       LOCAL const Staged* triangle = &stage->triangle[list[tested + step]];
       const int signs = edge_signs(coverage_in_tile(triangle->best_in_run, run->column, run->row)) |
                         to_bits(farthest - triangle->plane.nearest);
-      missing = missing << 1 | (u32)signs >> 31;
+      missing = missing << 1 | sign_bit(signs);
     }
   }
   return ~missing >> (tested - count);
