@@ -8,6 +8,7 @@
 
 #include "core/message.h"
 #include "python/numpy_arrays.h"
+#include "tools/mesh_files/normals.h"
 #include "tools/mesh_files/obj.h"
 #include "tools/mesh_files/ply.h"
 #include "tools/mesh_files/polygons.h"
@@ -96,6 +97,12 @@ nb::tuple split(std::size_t vertex_count, const Dense<std::int32_t>& corners, co
   return nb::make_tuple(to_numpy(std::move(result.first_corners)), to_numpy(std::move(result.corners)));
 }
 
+nb::tuple normals(const Dense<float>& positions, const Dense<std::int32_t>& corners, const Dense<float>& given) {
+  ShadingNormals result =
+      without_gil([&] { return shading_normals(values_of(positions), values_of(corners), values_of(given)); });
+  return nb::make_tuple(as_rows(result.values, 3), result.per_corner);
+}
+
 void pack(const nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::device::cpu>& source,
           const nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>& target) {
   if (source.stride(1) != 1 || source.size() != target.size()) refuse("pack_rows", "the rows do not fit the target");
@@ -144,6 +151,7 @@ void bind_mesh_files(nb::module_& module) {
   module.def("look_up_colors", look_up_colors<std::uint16_t>, nb::arg().noconvert(), nb::arg(), nb::arg().noconvert());
   module.def("fan_polygons", fan);
   module.def("split_vertices", split);
+  module.def("shading_normals", normals);
 }
 
 const Binding binding(bind_mesh_files);

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "targets.h"
+#include "tools/mesh_files/normals.h"
 #include "tools/mesh_files/obj.h"
 #include "tools/mesh_files/ply.h"
 #include "tools/mesh_files/polygons.h"
@@ -97,7 +98,13 @@ void fuzz_obj(Inputs& in) {
   }
   std::vector<std::int32_t> sizes = obj.sizes;
   if (in.one_in(8)) sizes.push_back(in.index(2));
-  CHECK(all_within(fan_polygons(obj.positions, obj.corners, sizes).faces, 0, vertices));
+  const std::vector<std::int32_t> faces = fan_polygons(obj.positions, obj.corners, sizes).faces;
+  CHECK(all_within(faces, 0, vertices));
+  std::vector<float> positions(obj.positions.size());
+  std::ranges::generate(positions, [&] { return in.real(9); });
+  const std::vector<float> normals =
+      shading_normals(positions, faces, in.flag() ? positions : std::vector<float>{}).values;
+  CHECK(std::ranges::all_of(normals, [](float value) { return value >= -1.001F && value <= 1.001F; }));
 }
 
 void fuzz_ply(Inputs& in) {

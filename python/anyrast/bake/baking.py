@@ -26,10 +26,11 @@ from anyrast.bake.descriptions import (
     references,
 )
 from anyrast.bake.matching import check_pictures, match_pictures
-from anyrast.bake.normals import with_normals, with_smooth_normals
+from anyrast.bake.normals import with_smooth_normals
 from anyrast.bake.pictures import Picture
 from anyrast.bake.redrawing import COLOR, Redrawing, is_colorful
 from anyrast.mesh import Material, Mesh
+from anyrast.mesh.frames import with_normals
 
 # Shares of the surface that may get the mean of several faces' colours: without a warning, and at all.
 _QUIET_CONFLICT = 0.001

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyrast.bake.descriptions import GLOSSY, PBR, Json, base_reference, describe, holder, is_see_through, references
-from anyrast.bake.normals import with_normals, with_tangents
 from anyrast.mesh import EncodedTexture, Material, Mesh
+from anyrast.mesh.colors import linear_from_srgb
+from anyrast.mesh.frames import with_normals, with_tangents
 from anyrast.mesh.gltf.requirements import extensions_in
 
 _FLOAT, _UNSIGNED_INT = 5126, 5125
@@ -22,8 +23,7 @@ _MOST_BYTES = (1 << 32) - 1
 def linear_colors(srgb: NDArray[np.floating]) -> NDArray[np.float64]:
     """Rows of RGBA."""
     colors = np.clip(srgb, 0, 1, dtype=np.float64)
-    rgb = colors[:, :3]
-    colors[:, :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    colors[:, :3] = linear_from_srgb(colors[:, :3])
     return colors.clip(0, 1)
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from anyrast.bake import _native, descriptions
 from anyrast.bake._native import Lookup, Pixels, SourceMap
 from anyrast.bake.descriptions import EMISSIVE, FACTORS, METAL, NORMAL, OCCLUSION, Json, Slot, holder, references
-from anyrast.bake.normals import with_normals
 from anyrast.mesh import Material, Mesh
 from anyrast.mesh.colors import srgb_colors
+from anyrast.mesh.frames import with_normals
 from anyrast.mesh.gltf.materials import uv_matrix
 
 COLOR: Slot = ("color",)

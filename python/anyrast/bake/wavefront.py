@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from anyrast.bake import descriptions
 from anyrast.bake.descriptions import EMISSIVE, METAL, NORMAL, OCCLUSION, PBR, Json, Slot
 from anyrast.bake.glb import material_runs
-from anyrast.bake.normals import with_normals
 from anyrast.mesh import EncodedTexture, Material, Mesh
+from anyrast.mesh.frames import with_normals
 from anyrast.mesh.model import flip_v
 
 _BASE: Slot = PBR, "baseColorTexture"

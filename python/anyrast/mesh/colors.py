@@ -13,13 +13,19 @@ from anyrast.mesh.model import Material, Mesh
 _BRIGHTEST_FRACTION = 2  # Floats above this are levels of 255, not overexposure.
 
 
-def _srgb(linear: NDArray[np.floating]) -> NDArray[np.floating]:
+def srgb_from_linear(linear: NDArray[np.floating]) -> NDArray[np.floating]:
+    """IEC 61966-2-1, for values from 0 up."""
     return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def linear_from_srgb(srgb: NDArray[np.floating]) -> NDArray[np.floating]:
+    """IEC 61966-2-1, for values from 0 up."""
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
 
 
 @functools.cache
 def _srgb_of_levels(white: int) -> NDArray[np.float32]:
-    return _srgb(np.linspace(0, 1, white + 1)).astype(np.float32)
+    return srgb_from_linear(np.linspace(0, 1, white + 1)).astype(np.float32)
 
 
 def _looked_up(levels: NDArray[np.number], table: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -34,7 +40,7 @@ def srgb_colors(linear: NDArray[np.number]) -> NDArray[np.float32]:
         return _looked_up(linear, _srgb_of_levels(256**linear.itemsize - 1))
     colors = np.ones((len(linear), 4), np.float32)
     colors[:, : linear.shape[1]] = linear.clip(0, 1)
-    colors[:, :3] = _srgb(colors[:, :3].astype(np.float64))
+    colors[:, :3] = srgb_from_linear(colors[:, :3].astype(np.float64))
     return colors
 
 
