@@ -41,6 +41,14 @@ kernels::Rules rules_of(bool cull, float margin, const Convention& convention, k
           .tie_flip = convention.later_wins ? 0 : INT32_MAX};
 }
 
+void draw(Job& job, kernels::RasterParams& params, std::span<const kernels::Range> ranges) {
+  if (job.gpu() == nullptr) {
+    rasterize_on_cpu(job, params, ranges);
+  } else if (params.grid.images > 0) {
+    rasterize_on_gpu(job, params, ranges);
+  }
+}
+
 struct Rasterize final : Operation {
   Input<float> pos{this, "pos", differentiable};
   Input<int> tri{this, "tri", saved};
@@ -112,11 +120,7 @@ struct Rasterize final : Operation {
     params.depth = depth.write(job);
     params.derivatives = derivatives.write(job);
     params.packed = rast.write(job);
-    if (job.gpu() == nullptr) {
-      rasterize_on_cpu(job, params, ranges_within(ranges, mesh.triangles));
-    } else if (images.count() > 0) {
-      rasterize_on_gpu(job, params, ranges_within(ranges, mesh.triangles));
-    }
+    draw(job, params, ranges_within(ranges, mesh.triangles));
   }
 
   void run_backward(Job& job) override {
@@ -136,6 +140,13 @@ struct Rasterize final : Operation {
 const Registration<Rasterize> registration;
 
 }  // namespace
+
+void rasterize_into(Job& job, kernels::RasterParams params, const Images& images) {
+  params.grid = images.grid();
+  params.viewport = viewport_of(images, {});
+  params.rules = rules_of(false, params.rules.margin, {}, params.viewport);
+  draw(job, params, {});
+}
 
 Fragments rasterize(const Array& pos, const Array& tri, const RasterizeOptions& options, const Context& context,
                     const Convention& convention) {

@@ -8,6 +8,8 @@
 
 #include "kernels/rasterize/stages.h"
 
+#define MOST_POINTERS 24
+
 enum { TILE_SIDE = 1 << GPU_TILE_SHIFT, CELLS_PER_LEVEL = 4, PROBE_BITS = 11 };
 
 typedef struct __attribute__((aligned(8))) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/mesh/params.h"
+#include "kernels/render/params.h"
 
 PARAMS_BEGIN
 
@@ -63,10 +64,14 @@ typedef struct {
   GLOBAL float* derivatives;
   GLOBAL float* packed;
   GLOBAL int* scratch;
+  FaceTables faces;  // Without `materials`, no face is tested. Otherwise each image has a camera.
   Grid grid;
   MeshSizes mesh;
   Viewport viewport;
   Rules rules;
+  int material_count;
+  int face_pass;
+  int has_cutouts;  // Unless it is set, cut-out faces are drawn whole.
   // The rest is for GPUs.
   GpuBins bins;
   int first_image;
