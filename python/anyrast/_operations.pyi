@@ -83,6 +83,37 @@ class InterpolateGradients(TypedDict):
 
 INTERPOLATE: Interpolate
 
+class LaplacianLossOutputs(NamedTuple):
+    result: Array
+    totals: Array
+
+class LaplacianLoss:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array, faces: Array) -> LaplacianLossOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> LaplacianLossOutputs: ...
+    def check(self, *, vertices: Array, faces: Array) -> None: ...
+    def backward(self, backend: str | None = None, /, *, vertices: Array, faces: Array, totals: Array, grad_result: Array = None) -> LaplacianLossGradients: ...
+
+class LaplacianLossGradients(TypedDict):
+    vertices: Array
+
+LAPLACIAN_LOSS: LaplacianLoss
+
+class LargeStepsOutputs(NamedTuple):
+    result: Array
+
+class LargeSteps:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, values: Array, nodes: Array, spans: Array, neighbours: Array, stiffness: float = 0.0, spectral_radius: float = 0.0, sweeps: int = 0) -> LargeStepsOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> LargeStepsOutputs: ...
+    def check(self, *, values: Array, nodes: Array, spans: Array, neighbours: Array, stiffness: float = 0.0, spectral_radius: float = 0.0, sweeps: int = 0) -> None: ...
+    def backward(self, backend: str | None = None, /, *, values: Array, nodes: Array, spans: Array, neighbours: Array, grad_result: Array = None, stiffness: float = 0.0, spectral_radius: float = 0.0, sweeps: int = 0) -> LargeStepsGradients: ...
+
+class LargeStepsGradients(TypedDict):
+    values: Array
+
+LARGE_STEPS: LargeSteps
+
 class MarchOutputs(NamedTuple):
     image: Array
 
@@ -97,6 +128,21 @@ class MarchGradients(TypedDict):
     cells: Array
 
 MARCH: March
+
+class NormalConsistencyLossOutputs(NamedTuple):
+    result: Array
+
+class NormalConsistencyLoss:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array, faces: Array, across: Array) -> NormalConsistencyLossOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> NormalConsistencyLossOutputs: ...
+    def check(self, *, vertices: Array, faces: Array, across: Array) -> None: ...
+    def backward(self, backend: str | None = None, /, *, vertices: Array, faces: Array, across: Array, grad_result: Array = None) -> NormalConsistencyLossGradients: ...
+
+class NormalConsistencyLossGradients(TypedDict):
+    vertices: Array
+
+NORMAL_CONSISTENCY_LOSS: NormalConsistencyLoss
 
 class PaintOutputs(NamedTuple):
     image: Array
@@ -163,6 +209,19 @@ class Topology:
 
 TOPOLOGY: Topology
 
+class UniqueEdgesOutputs(NamedTuple):
+    edges: Array
+    inverse: Array
+    count: Array
+
+class UniqueEdges:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, faces: Array) -> UniqueEdgesOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> UniqueEdgesOutputs: ...
+    def check(self, *, faces: Array) -> None: ...
+
+UNIQUE_EDGES: UniqueEdges
+
 class ValidateOutputs(NamedTuple):
     pass
 
@@ -173,3 +232,48 @@ class Validate:
     def check(self, *, tri: Array, vertex_count: int = 0) -> None: ...
 
 VALIDATE: Validate
+
+class VertexNormalsOutputs(NamedTuple):
+    result: Array
+    totals: Array
+
+class VertexNormals:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array, faces: Array, welded: Array = None) -> VertexNormalsOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> VertexNormalsOutputs: ...
+    def check(self, *, vertices: Array, faces: Array, welded: Array = None) -> None: ...
+    def backward(self, backend: str | None = None, /, *, vertices: Array, faces: Array, welded: Array = None, totals: Array, grad_result: Array = None) -> VertexNormalsGradients: ...
+
+class VertexNormalsGradients(TypedDict):
+    vertices: Array
+
+VERTEX_NORMALS: VertexNormals
+
+class VertexTangentsOutputs(NamedTuple):
+    result: Array
+    totals: Array
+
+class VertexTangents:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array, faces: Array, uv: Array, normals: Array) -> VertexTangentsOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> VertexTangentsOutputs: ...
+    def check(self, *, vertices: Array, faces: Array, uv: Array, normals: Array) -> None: ...
+    def backward(self, backend: str | None = None, /, *, vertices: Array, faces: Array, uv: Array, normals: Array, totals: Array, grad_result: Array = None) -> VertexTangentsGradients: ...
+
+class VertexTangentsGradients(TypedDict):
+    vertices: Array
+    uv: Array
+    normals: Array
+
+VERTEX_TANGENTS: VertexTangents
+
+class WeldOutputs(NamedTuple):
+    welded: Array
+
+class Weld:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array) -> WeldOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> WeldOutputs: ...
+    def check(self, *, vertices: Array) -> None: ...
+
+WELD: Weld

@@ -90,7 +90,8 @@ void check_indices(const ArrayField& tri, const char* table, std::int64_t vertic
   const auto limit = static_cast<std::uint32_t>(std::clamp<std::int64_t>(vertices, 0, limits::vertices));
   const std::int64_t bad = find_bad<1>(tri, [=](std::uint32_t index) { return index >= limit; });
   if (bad < 0) return;
-  tri.operation.refuse("tri[", bad / 3, "] names vertex ", tri.as<int>()[bad], ", but ", table, " has ", vertices);
+  const std::int64_t row = tri.shape.rank() == 2 ? bad / 3 : bad;
+  tri.operation.refuse(tri.name, "[", row, "] names vertex ", tri.as<int>()[bad], ", but ", table, " has ", vertices);
 }
 
 void check_ids(const ArrayField& ids, const ArrayField& tri) {

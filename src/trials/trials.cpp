@@ -199,9 +199,10 @@ TrialResults try_circles(const Context& context, Choices& /*choose*/, TrialInput
 
 std::span<Trial* const> trials() {
   // A search goes through them in order, so those with the most choices come last.
-  static constexpr Trial* all[] = {try_rasterize,  try_rasterize_backward, try_topology,  try_paint,
-                                   try_march,      try_evidence,           try_circles,   try_edge_gradients,
-                                   try_build_mips, try_interpolate,        try_antialias, try_texture};
+  static constexpr Trial* all[] = {try_rasterize, try_rasterize_backward, try_topology,    try_paint,
+                                   try_march,     try_evidence,           try_circles,     try_edge_gradients,
+                                   try_geometry,  try_build_mips,         try_interpolate, try_antialias,
+                                   try_texture};
   return all;
 }
 

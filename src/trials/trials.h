@@ -61,6 +61,8 @@ struct TrialResult {
 using TrialResults = std::vector<TrialResult>;
 using Trial = TrialResults(const Context& context, Choices& choose, TrialInputs& inputs);
 
+Trial try_geometry;
+
 /// Between them they launch every kernel. The first is the rasterizer's, which a card must pass to be opened.
 std::span<Trial* const> trials();
 

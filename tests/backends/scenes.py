@@ -5,7 +5,15 @@ import pytest
 
 import anyrast
 import anyrast.circles
-from anyrast._operations import COUNT_EVIDENCE, MARCH, PAINT
+from anyrast._operations import (
+    COUNT_EVIDENCE,
+    LAPLACIAN_LOSS,
+    MARCH,
+    NORMAL_CONSISTENCY_LOSS,
+    PAINT,
+    VERTEX_NORMALS,
+    VERTEX_TANGENTS,
+)
 from backends.toolchains import in_forked_child
 
 POS = np.float32(
@@ -132,8 +140,36 @@ def every_block_kernel(backend):
     yield COUNT_EVIDENCE.run(backend, beliefs=beliefs / 4, **seen, tolerance=10.0).counts
 
 
+def every_geometry_kernel(backend):
+    random = np.random.default_rng(0)
+    cube = anyrast.mesh.cube()
+    mesh = {"vertices": cube.vertices + cube.vertices[:, ::-1] ** 2 / 3 * [1, 2, 3], "faces": cube.faces}
+    welded = anyrast.mesh.weld(mesh["vertices"], backend=backend)
+    yield welded
+    for operation, others in [
+        (VERTEX_NORMALS, {"welded": welded}),
+        (VERTEX_TANGENTS, {"uv": random.random(cube.uv.shape), "normals": cube.normals}),
+        (LAPLACIAN_LOSS, {}),
+        (NORMAL_CONSISTENCY_LOSS, {"across": anyrast.topology(welded[cube.faces], backend="cpu")}),
+    ]:
+        outputs = operation.run(backend, **mesh, **others)._asdict()
+        result = outputs.pop("result")
+        yield result
+        yield operation.backward(backend, **mesh, **others, **outputs, grad_result=random.random(result.shape))[
+            "vertices"
+        ]
+    yield anyrast.mesh.LargeSteps(**mesh, stiffness=1)(cube.uv, backend=backend)
+
+
 def assert_all_match_the_cpu(backend):
-    for scene in (every_operation, every_row_size, crowded_bins, dense_sheet, every_block_kernel):
+    for scene in (
+        every_operation,
+        every_row_size,
+        crowded_bins,
+        dense_sheet,
+        every_block_kernel,
+        every_geometry_kernel,
+    ):
         for found, expected in zip(scene(backend), scene("cpu"), strict=True):
             tolerance = 1e-4 * np.abs(expected).max() if expected.dtype.kind == "f" else 0
             np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=tolerance, err_msg=scene.__name__)

@@ -1,14 +1,17 @@
 """Triangle meshes: read from OBJ, GLB, glTF, PLY and STL files, or generated."""
 
+from anyrast.mesh.geometry import unique_edges, vertex_normals, vertex_tangents, weld
 from anyrast.mesh.loading import FORMATS, Dependencies, dependencies, load
 from anyrast.mesh.material import EncodedTexture, Map, Material
 from anyrast.mesh.model import Mesh, join
+from anyrast.mesh.regularizers import LargeSteps, laplacian_loss, normal_consistency_loss
 from anyrast.mesh.shapes import cube, icosphere, knot, sphere, torus
 
 __all__ = [
     "FORMATS",
     "Dependencies",
     "EncodedTexture",
+    "LargeSteps",
     "Map",
     "Material",
     "Mesh",
@@ -17,7 +20,13 @@ __all__ = [
     "icosphere",
     "join",
     "knot",
+    "laplacian_loss",
     "load",
+    "normal_consistency_loss",
     "sphere",
     "torus",
+    "unique_edges",
+    "vertex_normals",
+    "vertex_tangents",
+    "weld",
 ]
