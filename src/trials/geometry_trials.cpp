@@ -5,7 +5,8 @@
 namespace anyrast {
 namespace {
 
-constexpr int cells = 6;
+// Vertices enough for a thread to walk several rows, as it does in the variants for large meshes.
+constexpr int cells = 32;
 constexpr std::int64_t poses = TrialInputs::images;
 
 template <class Call>
