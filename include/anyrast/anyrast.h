@@ -14,6 +14,7 @@
 #include "anyrast/hunyuan.h"
 #include "anyrast/interpolate.h"
 #include "anyrast/limits.h"
+#include "anyrast/prefilter.h"
 #include "anyrast/rasterize.h"
 #include "anyrast/texture.h"
 #include "anyrast/unwrap.h"

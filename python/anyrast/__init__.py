@@ -38,7 +38,7 @@ __all__ = [
     "validate",
 ]
 
-_LOADED_ON_USE = {"bake", "blocks", "camera", "circles", "compat", "files", "mesh", "rendering"}
+_LOADED_ON_USE = {"bake", "blocks", "camera", "circles", "compat", "files", "light", "mesh", "rendering"}
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -159,6 +159,22 @@ class PaintGradients(TypedDict):
 
 PAINT: Paint
 
+class PrefilterOutputs(NamedTuple):
+    filtered: Array
+    weights: Array
+
+class Prefilter:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, picture: Array, lobe: str = 'diffuse', roughness: float = 1.0, side: int = 0, rotation: float = 0.0) -> PrefilterOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> PrefilterOutputs: ...
+    def check(self, *, picture: Array, lobe: str = 'diffuse', roughness: float = 1.0, side: int = 0, rotation: float = 0.0) -> None: ...
+    def backward(self, backend: str | None = None, /, *, picture: Array, weights: Array, grad_filtered: Array = None, lobe: str = 'diffuse', roughness: float = 1.0, side: int = 0, rotation: float = 0.0) -> PrefilterGradients: ...
+
+class PrefilterGradients(TypedDict):
+    picture: Array
+
+PREFILTER: Prefilter
+
 class RasterizeOutputs(NamedTuple):
     triangle: Array
     barycentrics: Array

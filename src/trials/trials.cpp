@@ -5,6 +5,7 @@
 #include "anyrast/circles.h"
 #include "anyrast/edge_gradients.h"
 #include "anyrast/interpolate.h"
+#include "anyrast/prefilter.h"
 #include "anyrast/rasterize.h"
 #include "anyrast/texture.h"
 #include "kernels/texture/params.h"
@@ -141,6 +142,17 @@ TrialResults try_texture(const Context& context, Choices& choose, TrialInputs& i
           {"the gradient of bias", out.lookups.bias}};
 }
 
+// Tables use every way through the kernels but one: a cube without borders, here of a side that halves unevenly.
+TrialResults try_prefilter(const Context& context, Choices& choose, TrialInputs& inputs) {
+  const bool is_table = choose.flag();
+  const Array picture = inputs.noise(is_table ? Shape{12, 24, 3} : Shape{6, 17, 17, 3});
+  const PrefilterOptions options{is_table ? Lobe::all : Lobe::ggx, 0.4F, 16, 20};
+  const Prefiltered out = prefilter(picture, options, context);
+  if (choose.flag()) return {{"the prefiltered light", out.filtered}, {"its weights", out.weights}};
+  return {{"the gradient of light",
+           prefilter_backward(picture, options, out.weights, inputs.gradient(out.filtered.shape), context)}};
+}
+
 TrialResults try_paint(const Context& context, Choices& choose, TrialInputs& inputs) {
   constexpr int faces = 9;
   const std::int64_t channels = choose.channels();
@@ -199,10 +211,9 @@ TrialResults try_circles(const Context& context, Choices& /*choose*/, TrialInput
 
 std::span<Trial* const> trials() {
   // A search goes through them in order, so those with the most choices come last.
-  static constexpr Trial* all[] = {try_rasterize, try_rasterize_backward, try_topology,    try_paint,
-                                   try_march,     try_evidence,           try_circles,     try_edge_gradients,
-                                   try_geometry,  try_build_mips,         try_interpolate, try_antialias,
-                                   try_texture};
+  static constexpr Trial* all[] = {
+      try_rasterize, try_rasterize_backward, try_topology, try_paint,      try_march,       try_evidence,  try_circles,
+      try_prefilter, try_edge_gradients,     try_geometry, try_build_mips, try_interpolate, try_antialias, try_texture};
   return all;
 }
 

@@ -11,6 +11,7 @@ from anyrast._operations import (
     MARCH,
     NORMAL_CONSISTENCY_LOSS,
     PAINT,
+    PREFILTER,
     VERTEX_NORMALS,
     VERTEX_TANGENTS,
 )
@@ -88,6 +89,10 @@ def every_operation(backend):
         lookups = (tex, noise(*SIZE, axes) - 0.5, noise(*SIZE, 2 * axes) / 4)
         yield anyrast.texture(*lookups, boundary=boundary, **on)
         yield anyrast.texture_backward(*lookups, value=weights, boundary=boundary, **on)[0]
+    cube = noise(6, 4, 4, 3)
+    filtered, sums = PREFILTER.run(backend, picture=cube)
+    yield filtered
+    yield PREFILTER.backward(backend, picture=cube, weights=sums, grad_filtered=cube)["picture"]
 
 
 def every_row_size(backend):

@@ -14,7 +14,7 @@ IN_CI = os.environ.get("CI") == "true"
 # `make test` installs these. The GPU check installs nothing.
 PACKAGES = {
     *("filelock", "mapbox_earcut", "msgspec", "PIL", "rich", "typer"),
-    *("DracoPy", "fastapi", "moderngl", "uvicorn"),
+    *("DracoPy", "fastapi", "moderngl", "OpenImageIO", "uvicorn"),
     *("elftools", "httpx", "msgpack", "resvg_py", "selenium", "trimesh", "wgpu"),
 }
 

@@ -1,0 +1,101 @@
+"""Directional lights, and what the shading kernels are given for any set of lights."""
+
+import functools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from anyrast import _core
+from anyrast._arrays import Array, floats_like, has_tensor, module_of
+from anyrast._options import refuse
+from anyrast.light._constants import Constant, numbers_like
+from anyrast.light.environment import Environment
+
+# examples/light_tables.py makes it.
+_BRDF_TABLE = Constant(functools.partial(np.load, Path(__file__).with_name("brdf_table.npy")))
+
+
+class Directional:
+    """A light that is infinitely far away, such as the sun. It casts no shadows.
+
+    Args:
+        direction: three numbers or a tensor [3] that point towards the light, of any length.
+        color: what a white diffuse surface shows when it faces the light, as one number or as linear RGB. It may be a
+            tensor. A glTF light's intensity is pi times this.
+        follows_camera: whether `direction` is in the camera's frame, where z points back at the viewer.
+    """
+
+    def __init__(self, direction: Array, color: Array = 1.0, *, follows_camera: bool = False) -> None:
+        self.direction = _three_values(direction, "direction", "three finite numbers or a tensor [3]", [(3,)])
+        self.color = _three_values(color, "color", "one or three finite numbers, or such a tensor", [(), (1,), (3,)])
+        self.follows_camera = follows_camera
+        if isinstance(self.direction, tuple) and not any(self.direction):
+            refuse("Directional: direction", "a vector with a length", direction)
+
+
+Light = Environment | Directional | Sequence[Environment | Directional]
+"""One light, or any number of directional lights and at most one environment."""
+
+
+def _three_values(value: Array, name: str, wanted: str, shapes: list[tuple[int, ...]]) -> Array:
+    """A tensor itself, so that an optimizer's steps are seen, or else a tuple of floats."""
+    if has_tensor([value]):
+        if tuple(value.shape) not in shapes:
+            refuse(f"Directional: {name}", wanted, list(value.shape))
+        return value
+    entries = list(value) if isinstance(value, list | tuple) else np.ravel(value).tolist()
+    is_plain = not has_tensor(entries) and all(isinstance(entry, int | float | np.number) for entry in entries)
+    if not is_plain or (len(entries),) not in shapes or not all(math.isfinite(entry) for entry in entries):
+        refuse(f"Directional: {name}", wanted, value)
+    return tuple(float(entry) for entry in entries) * (3 // len(entries))
+
+
+def _unit(direction: Array) -> Array:
+    if isinstance(direction, tuple):
+        length = math.hypot(*direction)
+        return tuple(entry / length for entry in direction)
+    return module_of(direction).nn.functional.normalize(direction.float(), dim=0)
+
+
+def _lamp_table(lamps: list[Directional], like: Array) -> Array:
+    rows = [row for lamp in lamps for row in (_unit(lamp.direction), lamp.color)]
+    if not has_tensor(rows):
+        return numbers_like(like, tuple(rows)).reshape(-1, 2, 3)
+    rows = [numbers_like(like, row) if isinstance(row, tuple) else floats_like(like, row).expand(3) for row in rows]
+    return module_of(like).stack(rows).reshape(-1, 2, 3)
+
+
+def arguments(light: Light, like: Array = None, backend: str | None = None) -> dict[str, Any]:
+    """The tables of `light` under the names that the shading operation gives them, and `follows_camera`.
+
+    `like` is any tensor of the call, and the tables are on its device. If it is not a tensor they are on the device of
+    the lights' own tensors, or are NumPy arrays if there are none.
+    """
+    lights = list(light) if isinstance(light, list | tuple) else [light]
+    environments = [each for each in lights if isinstance(each, Environment)]
+    lamps = [each for each in lights if isinstance(each, Directional)]
+    if len(environments) + len(lamps) < len(lights):
+        refuse("light", "an Environment, a Directional, or a list of them", light)
+    if len(environments) > 1:
+        raise _core.ArgumentError("light may hold only one Environment: add their pictures instead")
+    following = [bool(each.follows_camera) for each in (*environments, *lamps)]
+    if any(following) and not all(following):
+        raise _core.ArgumentError(
+            "either all lights follow the camera, as STUDIO does, or none: give them the same follows_camera"
+        )
+    values = [
+        like,
+        *(each.tensor for each in environments),
+        *(v for lamp in lamps for v in (lamp.direction, lamp.color)),
+    ]
+    tensors = [value for value in values if has_tensor([value])]
+    like = tensors[0] if tensors else None
+    fields = {"brdf_table": _BRDF_TABLE.like(like), "follows_camera": any(following)}
+    if environments:
+        fields["environment"] = environments[0].table(like, backend)
+    if lamps:
+        fields["lamps"] = _lamp_table(lamps, like)
+    return fields
