@@ -7,6 +7,10 @@ KERNELS_BEGIN
 
 DEVICE real4 xyz_of(real4 a) { return make4(a.x, a.y, a.z, 0.0f); }
 
+// These two ignore w.
+DEVICE real4 times3(real4 a, real4 b) { return make4(a.x * b.x, a.y * b.y, a.z * b.z, 0.0f); }
+DEVICE real inner3(real4 a, real4 b) { return mad(a.x, b.x, mad(a.y, b.y, a.z * b.z)); }
+
 // Without `mad`, so that parallel vectors give zero.
 DEVICE real4 cross_of(real4 a, real4 b) {
   return make4(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x, 0.0f);
