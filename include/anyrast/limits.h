@@ -19,5 +19,9 @@ constexpr std::int64_t channels = 1 << 16;
 constexpr std::int64_t texture_side = 1 << 20;
 /// Texels in one texture of a batch, all six faces of a cube together. Channels multiply this.
 constexpr std::int64_t texels = 1LL << 31;
+/// The most samples of an anisotropic lookup.
+constexpr std::int64_t anisotropy = 64;
+/// The texels of all of a mesh's 8-bit maps and their mips, or the floats of its other maps: 8 GiB either way.
+constexpr std::int64_t map_pool = (1LL << 31) - 1;
 
 }  // namespace anyrast::limits

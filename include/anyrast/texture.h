@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "anyrast/context.h"
 
 namespace anyrast {
 
 enum class Filter : std::uint8_t { nearest, linear, linear_mipmap_nearest, linear_mipmap_linear };
-enum class Boundary : std::uint8_t { wrap, clamp, zero, cube };
+enum class Boundary : std::uint8_t { wrap, clamp, zero, cube, mirror };
 
 /// Where to sample. Images are [H, W] or [N, H, W].
 struct Lookups {
@@ -25,6 +27,10 @@ struct Texture {
 struct Sampler {
   Filter filter = Filter::linear;
   Boundary boundary = Boundary::wrap;
+  /// The boundary along v, if it is not the one along u. A cube has only one.
+  std::optional<Boundary> boundary_v{};
+  /// The most samples along a pixel's footprint. Above 1 it needs derivatives, a mipmap filter and a 2D texture.
+  int anisotropy = 1;
 };
 
 /// The number of levels below a texture of these sides.

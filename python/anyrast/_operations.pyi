@@ -144,6 +144,17 @@ class NormalConsistencyLossGradients(TypedDict):
 
 NORMAL_CONSISTENCY_LOSS: NormalConsistencyLoss
 
+class PackPictureOutputs(NamedTuple):
+    levels: Array
+
+class PackPicture:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, picture: Array, is_color: bool = False, max_level: int = 0) -> PackPictureOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> PackPictureOutputs: ...
+    def check(self, *, picture: Array, is_color: bool = False, max_level: int = 0) -> None: ...
+
+PACK_PICTURE: PackPicture
+
 class PaintOutputs(NamedTuple):
     image: Array
 
@@ -194,16 +205,35 @@ class RasterizeGradients(TypedDict):
 
 RASTERIZE: Rasterize
 
+class SampleMapOutputs(NamedTuple):
+    map_mips: Array
+    value: Array
+    alpha: Array
+
+class SampleMap:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, uv: Array, derivatives: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, map: int = 0, with_alpha: bool = False) -> SampleMapOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> SampleMapOutputs: ...
+    def check(self, *, uv: Array, derivatives: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, map: int = 0, with_alpha: bool = False) -> None: ...
+    def backward(self, backend: str | None = None, /, *, uv: Array, derivatives: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, map_mips: Array = None, grad_value: Array = None, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, map: int = 0, with_alpha: bool = False) -> SampleMapGradients: ...
+
+class SampleMapGradients(TypedDict):
+    uv: Array
+    derivatives: Array
+    map_texels: Array
+
+SAMPLE_MAP: SampleMap
+
 class TextureOutputs(NamedTuple):
     value: Array
     built_mips: Array
 
 class Texture:
     schema: Schema
-    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, filter: str = 'linear', boundary: str = 'wrap', max_level: int = 0, fold_mips: bool = True) -> TextureOutputs: ...
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, filter: str = 'linear', boundary: str = 'wrap', boundary_v: str = 'same', anisotropy: int = 1, max_level: int = 0, fold_mips: bool = True) -> TextureOutputs: ...
     def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> TextureOutputs: ...
-    def check(self, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, filter: str = 'linear', boundary: str = 'wrap', max_level: int = 0, fold_mips: bool = True) -> None: ...
-    def backward(self, backend: str | None = None, /, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, built_mips: Array = None, grad_value: Array = None, filter: str = 'linear', boundary: str = 'wrap', max_level: int = 0, fold_mips: bool = True) -> TextureGradients: ...
+    def check(self, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, filter: str = 'linear', boundary: str = 'wrap', boundary_v: str = 'same', anisotropy: int = 1, max_level: int = 0, fold_mips: bool = True) -> None: ...
+    def backward(self, backend: str | None = None, /, *, tex: Array, uv: Array, derivatives: Array = None, bias: Array = None, mips: Array = None, built_mips: Array = None, grad_value: Array = None, filter: str = 'linear', boundary: str = 'wrap', boundary_v: str = 'same', anisotropy: int = 1, max_level: int = 0, fold_mips: bool = True) -> TextureGradients: ...
 
 class TextureGradients(TypedDict):
     tex: Array

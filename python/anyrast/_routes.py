@@ -15,7 +15,8 @@ from anyrast._threads import follow_data_loader
 def check_kind(label: str, wanted: str, found: object, is_float: bool, is_integer: bool) -> None:
     if not (is_float if wanted == "float32" else is_integer):
         kind = "floating-point numbers" if wanted == "float32" else "integers"
-        raise _core.ArgumentError(f"{label} must hold {kind}, not {found}")
+        advice = ": divide an 8-bit picture by 255" if str(found).endswith("uint8") and wanted == "float32" else ""
+        raise _core.ArgumentError(f"{label} must hold {kind}, not {found}{advice}")
 
 
 def as_numpy(value: Array, label: str) -> np.ndarray:

@@ -34,8 +34,8 @@ std::vector<kernels::MipParams> steps_of(const Job& job, const Pyramid& pyramid,
     steps.push_back({.fine = fine == 0 ? texels : mips,
                      .coarse = mips,
                      .grid = Job::image_grid(planes, mip_side(height, 1), mip_side(width, 1)),
-                     .fine_start = fine == 0 ? 0 : pyramid.level_start(fine),
-                     .coarse_start = pyramid.level_start(fine + 1),
+                     .fine_start = fine == 0 ? pyramid.texels_start : pyramid.mips_start + pyramid.level_start(fine),
+                     .coarse_start = pyramid.mips_start + pyramid.level_start(fine + 1),
                      .width = width,
                      .height = height,
                      .channels = pyramid.channels,
@@ -93,6 +93,11 @@ Pyramid::Pyramid(const ArrayField& tex, std::int64_t max_level, bool cube) : fac
   width = static_cast<int>(shape[-2]);
   channels = static_cast<int>(shape[-1]);
   levels = static_cast<int>(std::clamp<std::int64_t>(max_level, 0, mip_levels(height, width)));
+}
+
+void check_anisotropy(const Operation& operation, std::int64_t anisotropy) {
+  if (anisotropy >= 1 && anisotropy <= limits::anisotropy) return;
+  operation.refuse("anisotropy must be from 1 to ", limits::anisotropy, ", not ", anisotropy);
 }
 
 void check_levels(const ArrayField& tex, int levels, bool cube) {

@@ -20,10 +20,14 @@ struct Pyramid {
   void fold(Job& job, float* grad_texels, float* grad_mips) const;
 
   int batch, faces, height, width, channels, levels;
+  /// Where it lies in arrays that it shares with others.
+  std::int64_t texels_start = 0, mips_start = 0;
 };
 
 /// `Pyramid::mips_size`, in steps that a tracer can follow.
 Size traced_mips_size(const ArrayField& tex, const Size& max_level);
+
+void check_anisotropy(const Operation& operation, std::int64_t anisotropy);
 
 /// For the C++ interface, which is given the exact number of levels.
 void check_levels(const ArrayField& tex, int levels, bool cube);

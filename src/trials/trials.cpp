@@ -9,6 +9,7 @@
 #include "anyrast/rasterize.h"
 #include "anyrast/texture.h"
 #include "kernels/texture/params.h"
+#include "ops/maps.h"
 #include "tools/circles/painter.h"
 
 namespace anyrast {
@@ -121,15 +122,18 @@ TrialResults try_build_mips(const Context& context, Choices& choose, TrialInputs
   return {{"mips", build_mips(tex.texels, tex.levels, cube, context)}};
 }
 
-TrialResults try_texture(const Context& context, Choices& choose, TrialInputs& inputs) {
-  const Sampler sampler{
-      choose.among({Filter::linear_mipmap_linear, Filter::linear, Filter::linear_mipmap_nearest, Filter::nearest}),
-      choose.among({Boundary::wrap, Boundary::clamp, Boundary::zero, Boundary::cube})};
+Filter any_filter(Choices& choose) {
+  return choose.among({Filter::linear_mipmap_linear, Filter::linear, Filter::linear_mipmap_nearest, Filter::nearest});
+}
+
+TrialResults try_sampler(Sampler sampler, const Context& context, Choices& choose, TrialInputs& inputs) {
   const bool cube = sampler.boundary == Boundary::cube;
   const Texture tex = any_texture(choose, inputs, cube);
   Lookups lookups{cube ? inputs.ramps(3, -1, 1) : inputs.ramps(2, -0.2F, 1.1F)};
-  if (sampler.filter > Filter::linear && tex.levels > 0) {
-    lookups.derivatives = maybe(choose, inputs.ramps(cube ? 6 : 4, -0.1F, 0.3F));
+  const bool anisotropic = sampler.anisotropy > 1;
+  if (anisotropic || (sampler.filter > Filter::linear && tex.levels > 0)) {
+    const Array derivatives = inputs.ramps(cube ? 6 : 4, -0.1F, 0.3F);
+    lookups.derivatives = anisotropic ? derivatives : maybe(choose, derivatives);
     lookups.bias = maybe(choose, inputs.gradient({images, height, width}, 1));
   }
   if (choose.flag()) return {{"the sampled value", texture(tex, lookups, sampler, context)}};
@@ -142,6 +146,23 @@ TrialResults try_texture(const Context& context, Choices& choose, TrialInputs& i
           {"the gradient of bias", out.lookups.bias}};
 }
 
+TrialResults try_texture(const Context& context, Choices& choose, TrialInputs& inputs) {
+  const Sampler sampler{any_filter(choose),
+                        choose.among({Boundary::wrap, Boundary::clamp, Boundary::zero, Boundary::cube})};
+  return try_sampler(sampler, context, choose, inputs);
+}
+
+// These are many, so a search for a usual sampler should not have to pass them.
+TrialResults try_rare_samplers(const Context& context, Choices& choose, TrialInputs& inputs) {
+  const auto any_boundary = [&] {
+    return choose.among({Boundary::wrap, Boundary::clamp, Boundary::mirror, Boundary::zero});
+  };
+  Sampler sampler{.boundary = any_boundary(), .boundary_v = any_boundary(), .anisotropy = choose.among({4, 1})};
+  sampler.filter = sampler.anisotropy > 1 ? choose.among({Filter::linear_mipmap_linear, Filter::linear_mipmap_nearest})
+                                          : any_filter(choose);
+  return try_sampler(sampler, context, choose, inputs);
+}
+
 // Tables use every way through the kernels but one: a cube without borders, here of a side that halves unevenly.
 TrialResults try_prefilter(const Context& context, Choices& choose, TrialInputs& inputs) {
   const bool is_table = choose.flag();
@@ -151,6 +172,60 @@ TrialResults try_prefilter(const Context& context, Choices& choose, TrialInputs&
   if (choose.flag()) return {{"the prefiltered light", out.filtered}, {"its weights", out.weights}};
   return {{"the gradient of light",
            prefilter_backward(picture, options, out.weights, inputs.gradient(out.filtered.shape), context)}};
+}
+
+constexpr int map_width = 22, map_height = 12;
+
+Array byte_picture(TrialInputs& inputs, std::int64_t channels) {
+  const Array words = inputs.noise({map_height, map_width});
+  return Array::view(words.as<std::uint8_t>(), {map_height, map_width, channels});
+}
+
+TrialResults try_pack_picture(const Context& context, Choices& /*choose*/, TrialInputs& inputs) {
+  TrialResults results;
+  for (int channels = 1; channels <= 4; ++channels) {
+    results.push_back(
+        {"the packed picture", pack_picture(byte_picture(inputs, channels), channels > 2, INT32_MAX, context)});
+  }
+  return results;
+}
+
+// What kind of map it is lies in its record, which no variant fixes. So this makes no choice of it, but tries each.
+TrialResults try_sample_map(const Context& context, Choices& choose, TrialInputs& inputs) {
+  using namespace kernels;  // NOLINT(google-build-using-namespace): for the words of a record
+  MapCall call{.uv = inputs.ramps(2, -0.2F, 1.1F), .derivatives = maybe(choose, inputs.ramps(4, -0.1F, 0.3F))};
+  const int levels = choose.flag() ? mip_levels(map_height, map_width) : 0, texels = map_height * map_width;
+  const bool has_floats = choose.flag(), has_bytes = !has_floats || choose.flag();
+  if (has_floats) call.texels = inputs.noise({texels, 4});
+  if (has_bytes) call.bytes = pack_picture(byte_picture(inputs, 4), true, levels, {.backend = Backend::cpu});
+  if (choose.flag()) {
+    call.with_alpha = choose.flag();
+  } else {
+    call.gradient = inputs.gradient(image(4));
+    std::tie(call.to_texels, call.to_lookups) = std::tuple{choose.flag(), choose.flag()};
+  }
+  TrialResults results;
+  for (const int channels : {0, 1, 3, 4}) {
+    if (channels == 0 ? !has_bytes : !has_floats) continue;
+    const int record[MAP_WORDS] = {map_width,
+                                   map_height,
+                                   channels,
+                                   levels,
+                                   0,
+                                   channels == 0 ? texels : 0,
+                                   mixed_boundary(channels % 3, BOUNDARY_MIRROR),
+                                   channels == 1 ? MAP_PIXELATED : MAP_IS_COLOR};
+    call.record = Array::view(record, {1, MAP_WORDS});
+    call.mips_size = mip_texels_before(map_width, map_height, levels + 1) * 4;
+    call.anisotropy = channels == 3 ? 4 : 1;
+    const MapResults out = sample_map(call, context);
+    results.insert(results.end(), {{"the map's value", out.value},
+                                   {"its alpha", out.alpha, true},
+                                   {"the gradient of the map", out.grad_texels},
+                                   {"the gradient of uv", out.grad_uv},
+                                   {"the gradient of derivatives", out.grad_derivatives}});
+  }
+  return results;
 }
 
 TrialResults try_paint(const Context& context, Choices& choose, TrialInputs& inputs) {
@@ -212,8 +287,9 @@ TrialResults try_circles(const Context& context, Choices& /*choose*/, TrialInput
 std::span<Trial* const> trials() {
   // A search goes through them in order, so those with the most choices come last.
   static constexpr Trial* all[] = {
-      try_rasterize, try_rasterize_backward, try_topology, try_paint,      try_march,       try_evidence,  try_circles,
-      try_prefilter, try_edge_gradients,     try_geometry, try_build_mips, try_interpolate, try_antialias, try_texture};
+      try_rasterize,  try_rasterize_backward, try_topology,       try_paint,    try_march,        try_evidence,
+      try_circles,    try_prefilter,          try_edge_gradients, try_geometry, try_pack_picture, try_build_mips,
+      try_sample_map, try_interpolate,        try_antialias,      try_texture,  try_rare_samplers};
   return all;
 }
 

@@ -10,7 +10,7 @@ from support import reference
 from support.gradients import check_against_reference, relative_error
 
 FILTERS = ["nearest", "linear", "linear-mipmap-nearest", "linear-mipmap-linear"]
-BOUNDARIES = ["wrap", "clamp", "zero", "cube"]
+BOUNDARIES = ["wrap", "clamp", "zero", "mirror", "cube"]
 
 
 def lookups(boundary, shape=(9, 21)):
@@ -178,7 +178,7 @@ def test_textures_of_two_billion_elements(backend, device, shape):
 
 
 @pytest.mark.parametrize("filter", FILTERS)
-@pytest.mark.parametrize("boundary", BOUNDARIES[:3])
+@pytest.mark.parametrize("boundary", BOUNDARIES[:4])
 def test_empty_pixels_sample_their_own_textures_corner(device, filter, boundary):
     uv, derivatives, bias = (np.stack([array, array]) for array in surface(boundary))
     for array in (uv, derivatives, bias):
@@ -226,3 +226,101 @@ def test_every_level_passes_its_gradient_back(device, shape):
         return (torch.stack(values).reshape(*bias.shape, -1),)
 
     check_against_reference(lambda tex: (anyrast.texture(tex, uv, bias=bias),), exact, [rng.random(shape)], device)
+
+
+@pytest.mark.parametrize("filter", ["nearest", "linear-mipmap-linear"])
+@pytest.mark.parametrize("boundary", [("wrap", "clamp"), ("zero", "mirror"), ("mirror", "wrap"), ("clamp", "zero")])
+def test_each_axis_has_its_own_boundary(device, filter, boundary):
+    check(filter, boundary, (13, 8, 3), device)
+
+
+def check_anisotropy(most, filter, boundary, size, device, lookups=lookups, max_level=None):
+    def ours(tex, uv, derivatives, bias):
+        options = {"filter": filter, "boundary": boundary, "anisotropy": most, "max_level": max_level}
+        return (anyrast.texture(tex, uv, derivatives, bias=bias, **options),)
+
+    def exact(tex, *rest):
+        levels = reference.pyramid(tex)[: None if max_level is None else max_level + 1]
+        return (reference.anisotropic_texture(levels, *rest, filter, boundary, most),)
+
+    check_against_reference(ours, exact, [texels(boundary, *size), *lookups(boundary)], device, directions=1)
+
+
+@pytest.mark.parametrize(
+    ("most", "filter", "boundary", "size", "max_level"),
+    [
+        (2, FILTERS[3], "wrap", (16, 8, 3), None),
+        (5, FILTERS[3], ("mirror", "zero"), (13, 22, 6), None),
+        (8, FILTERS[2], "clamp", (16, 16, 1), None),
+        (4, FILTERS[3], "mirror", (9, 16, 4), 0),
+    ],
+)
+def test_anisotropic_filtering_matches_the_reference(device, most, filter, boundary, size, max_level):
+    check_anisotropy(most, filter, boundary, size, device, max_level=max_level)
+
+
+def test_narrower_instruction_sets_match_the_anisotropic_reference(narrower_cpu):
+    check_anisotropy(3, FILTERS[3], "wrap", (12, 10, 3), "cpu")
+
+
+def test_anisotropy_comes_closer_to_the_mean_over_a_slanting_footprint(backend):
+    rng = np.random.default_rng(0)
+    tex, uv = rng.random((16, 16, 1)).repeat(4, 0).repeat(4, 1), rng.random((20, 20, 2))
+    angle = rng.uniform(0, np.pi, (20, 20, 1))
+    along, across = (
+        np.concatenate([np.cos(angle), np.sin(angle)], -1),
+        np.concatenate([-np.sin(angle), np.cos(angle)], -1),
+    )
+    slopes = np.stack([across * 2 / 64, along * 16 / 64], -1)
+    inside = [(x, y) for x in (-0.375, -0.125, 0.125, 0.375) for y in (np.arange(32) + 0.5) / 32 - 0.5]
+    truth = np.mean([anyrast.texture(tex, uv + slopes @ point) for point in inside], 0)
+    errors = [
+        np.std(anyrast.texture(tex, uv, slopes.reshape(20, 20, 4), anisotropy=most) - truth) for most in (1, 4, 8)
+    ]
+    assert errors[2] < errors[1] / 2 and errors[2] < errors[0] / 6
+
+
+def test_anisotropy_changes_nothing_for_round_or_small_footprints(backend):
+    tex, (uv, derivatives, _) = texels("wrap", 16, 16, 3), lookups("wrap")
+    turned = derivatives[..., [0, 1, 1, 0]] * [1, 1, -1, 1]
+    for slopes in (turned, derivatives / 500, 0 * derivatives):
+        np.testing.assert_allclose(
+            anyrast.texture(tex, uv, slopes, anisotropy=8), anyrast.texture(tex, uv, slopes), atol=1e-5
+        )
+        found = anyrast.texture_backward(tex, uv, slopes, value=np.ones((9, 21, 3)), anisotropy=8)
+        assert np.abs(found.derivatives).max() < 1e3
+
+
+def test_wild_footprints_spoil_nothing_with_anisotropy(backend):
+    tex, (uv, derivatives, _) = texels("wrap", 8, 8, 3), lookups("wrap", (60, 20))
+    calm = anyrast.texture(tex, uv, derivatives, anisotropy=16)
+    rng = np.random.default_rng(0)
+    for array in (uv, derivatives):
+        wild = rng.choice([np.nan, np.inf, 3e38, -3e38, 1e18, -1e9, 1e-20, 1e-44, 0], array[:, ::2].shape)
+        array[:, ::2] = np.where(rng.random(wild.shape) < 0.4, wild, array[:, ::2])
+    value = anyrast.texture(tex, uv, derivatives, anisotropy=16)
+    np.testing.assert_array_equal(value[:, 1::2], calm[:, 1::2])
+    assert value.min() >= 0 and value.max() <= 1
+    gradients = anyrast.texture_backward(tex, uv, derivatives, value=np.ones_like(value), anisotropy=16)
+    assert all(np.isfinite(gradient).all() for gradient in gradients[:3])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+def test_errors_name_their_cause(kind):
+    flat, cube, uv, slopes = (kind(np.zeros(shape)) for shape in [(4, 4, 3), (6, 4, 4, 3), (2, 2, 2), (2, 2, 4)])
+    directions = kind(np.ones((2, 2, 3)))
+    for arrays, options, cause in [
+        ((flat, anyrast.Interpolated(uv, slopes)), {}, r"texture\(tex, uv.value, uv.derivatives\)"),
+        ((cube, directions), {}, "is a cube map, which needs the boundary 'cube'"),
+        ((cube[None], directions[None]), {}, "is a cube map, which needs the boundary 'cube'"),
+        ((kind(np.zeros((4, 4, 3), np.uint8)), uv), {}, "uint8: divide an 8-bit picture by 255"),
+        ((flat, uv), {"anisotropy": 4}, "anisotropy needs derivatives"),
+        ((flat, uv, slopes), {"anisotropy": 4, "filter": "linear"}, "anisotropy needs derivatives and a mipmap filter"),
+        ((flat, uv, slopes), {"anisotropy": 0}, "from 1 to 64, not 0"),
+        ((flat, uv, slopes), {"anisotropy": 2.5}, "anisotropy must be an integer"),
+        ((cube, directions), {"anisotropy": 2, "boundary": "cube"}, "cube map cannot be filtered with anisotropy"),
+        ((flat, uv), {"boundary": ("wrap", "cube")}, "cannot be paired"),
+        ((flat, uv), {"boundary": ("wrap",)}, "a pair of them"),
+    ]:
+        with pytest.raises(anyrast.ArgumentError, match=cause):
+            anyrast.texture(*arrays, **options)

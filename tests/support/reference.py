@@ -110,14 +110,20 @@ def _cube_texel(tex, face, column, row):
     return tex.flatten(0, 2)[nearest] * exists, exists
 
 
+def _bounded(index, side, boundary):
+    if boundary == "wrap":
+        index = index % side
+    if boundary == "mirror":
+        index = torch.minimum(index % (2 * side), (-1 - index) % (2 * side))
+    return index.clamp(0, side - 1), (index >= 0) & (index < side) | (boundary != "zero")
+
+
 def _texel(tex, face, column, row, boundary):
     if boundary == "cube":
         return _cube_texel(tex, face, column, row)
-    height, width = tex.shape[:2]
-    if boundary == "wrap":
-        column, row = column % width, row % height
-    inside = (column >= 0) & (column < width) & (row >= 0) & (row < height) | (boundary != "zero")
-    return tex[row.clamp(0, height - 1), column.clamp(0, width - 1)] * inside[..., None], torch.tensor(True)
+    along_u, along_v = (boundary, boundary) if isinstance(boundary, str) else boundary
+    (column, in_columns), (row, in_rows) = _bounded(column, tex.shape[1], along_u), _bounded(row, len(tex), along_v)
+    return tex[row, column] * (in_columns & in_rows)[..., None], torch.tensor(True)
 
 
 def _bilinear(tex, face, uv, boundary):
@@ -151,6 +157,21 @@ def texture(levels, uv, derivatives, bias, filter, boundary):
     return sum(
         _bilinear(tex, face, uv, boundary) * (1 - (level - k).abs()).clamp(min=0) for k, tex in enumerate(levels)
     )
+
+
+def anisotropic_texture(levels, uv, derivatives, bias, filter, boundary, most):
+    """The footprint's major axis is `count` probes long. Pairs of them fill it from both ends."""
+    size = double([levels[0].shape[-2], levels[0].shape[-3]])
+    directions, lengths, _ = torch.linalg.svd(derivatives.unflatten(-1, (2, 2)) * size[:, None])
+    major, minor = lengths.unbind(-1)
+    width = torch.minimum(torch.maximum(minor.clamp(min=1), major / most), major)
+    count, step = (major / width)[..., None], directions[..., 0] * width[..., None] / size
+    level, total = width.log2() + (0 if bias is None else bias), 0
+    for pair, side in itertools.product(range((most + 1) // 2), (-1, 1)):
+        half_left = count / 2 - pair
+        probe = texture(levels, uv + side * (half_left - 0.5).clamp(min=0) * step, None, level, filter, boundary)
+        total = total + probe * half_left.clamp(0, 1)
+    return total / count
 
 
 def facing_vertices(tri):

@@ -10,9 +10,10 @@ from typing_extensions import NamedTuple
 from anyrast import _core
 from anyrast._arrays import Array, Kind, has_tensor
 from anyrast._operations import BUILD_MIPS, TEXTURE
-from anyrast._options import real, refuse
+from anyrast._options import integer, real, refuse
 from anyrast._routes import as_numpy, is_large
 from anyrast._schema import OWN, Arguments
+from anyrast.ops.interpolate import Interpolated
 
 MIPMAP_FILTERS = ("linear-mipmap-nearest", "linear-mipmap-linear")
 ALL_LEVELS = 32
@@ -39,6 +40,8 @@ class Mips(NamedTuple, Generic[Kind]):
 
 
 class TextureGradients(NamedTuple):
+    """The gradients of the arguments of `texture`. None stands for zero."""
+
     tex: Array
     uv: Array
     derivatives: Array
@@ -111,6 +114,12 @@ def build_mips(
     return Mips(BUILD_MIPS.run(backend, tex=tex, max_level=limit, cube=cube).mips, _shape(tex), limit)
 
 
+def _boundaries(boundary: Sequence[str]) -> Arguments:
+    if not isinstance(boundary, tuple | list) or len(boundary) != 2:
+        refuse("texture: boundary", "a name, or a pair of them for u and v", boundary)
+    return {"boundary": boundary[0], "boundary_v": boundary[1]}
+
+
 def texture_arguments(
     tex: Array,
     uv: Array,
@@ -118,14 +127,24 @@ def texture_arguments(
     bias: Array,
     mips: Mips[Any] | Sequence[Array] | None,
     filter: str,
-    boundary: str,
+    boundary: str | tuple[str, str],
     max_level: int | None,
+    anisotropy: int = 1,
 ) -> Arguments:
     """Those of `TEXTURE`, which builds the mip levels unless they are given."""
+    if isinstance(uv, Interpolated) or isinstance(derivatives, Interpolated):
+        raise _core.ArgumentError(
+            "texture: it was given the whole result of interpolate(..., derivatives=True). "
+            "Pass its parts: texture(tex, uv.value, uv.derivatives)"
+        )
     has_level = derivatives is not None or bias is not None
     if filter == "auto":
         filter = "linear-mipmap-linear" if has_level else "linear"
     arguments = {"tex": tex, "uv": uv, "filter": filter, "boundary": boundary}
+    if not isinstance(boundary, str):
+        arguments.update(_boundaries(boundary))
+    if anisotropy != 1:
+        arguments["anisotropy"] = integer(anisotropy, "texture: anisotropy")
     if filter not in MIPMAP_FILTERS:
         return arguments
     if not has_level:
@@ -133,7 +152,9 @@ def texture_arguments(
     if mips is not None and max_level is not None:
         raise _core.ArgumentError("texture: give mips or max_level, not both")
     levels = {"max_level": level_limit(max_level)} if mips is None else _given_levels(arguments, mips)
-    return arguments if max_level == 0 else {**arguments, "derivatives": derivatives, "bias": bias, **levels}
+    if max_level == 0 and anisotropy == 1:
+        return arguments
+    return {**arguments, "derivatives": derivatives, "bias": bias, **levels}
 
 
 def texture(
@@ -144,7 +165,8 @@ def texture(
     bias: Array = None,
     mips: Mips[Any] | Sequence[Array] | None = None,
     filter: str = "auto",
-    boundary: str = "wrap",
+    boundary: str | tuple[str, str] = "wrap",
+    anisotropy: int = 1,
     max_level: int | None = None,
     backend: str | None = None,
 ) -> Array:
@@ -158,10 +180,12 @@ def texture(
         mips: the result of `build_mips`, or your own levels 1 and up, each of which gets its own gradient.
         filter: "nearest", "linear", "linear-mipmap-nearest" or "linear-mipmap-linear". "auto" is the last if there
             are derivatives or a bias, and otherwise "linear".
-        boundary: "wrap", "clamp", "zero" or "cube".
+        boundary: "wrap", "clamp", "mirror" or "zero"; a pair of these, for u and for v; or "cube".
+        anisotropy: the most samples, up to 64, along a pixel's footprint. More than one keeps a slanting surface
+            sharp. It needs `derivatives`, and is not for cube maps.
         max_level: the last level to build.
     """
-    arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level)
+    arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level, anisotropy)
     return TEXTURE.apply(backend, OWN, arguments).value
 
 
@@ -174,12 +198,13 @@ def texture_backward(
     bias: Array = None,
     mips: Mips[Any] | Sequence[Array] | None = None,
     filter: str = "auto",
-    boundary: str = "wrap",
+    boundary: str | tuple[str, str] = "wrap",
+    anisotropy: int = 1,
     max_level: int | None = None,
     backend: str | None = None,
 ) -> TextureGradients:
     """For NumPy: the gradients of the arrays of `texture`, given that of its `value`. None stands for zero."""
-    arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level)
+    arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level, anisotropy)
     gradients = TEXTURE.backward(backend, **arguments, grad_value=value)
     if gradients["mips"] is not None:
         gradients["mips"] = Mips(gradients["mips"], gradients["tex"].shape, arguments["max_level"]).levels

@@ -5,10 +5,6 @@
 
 KERNELS_BEGIN
 
-DEVICE real share_of(const Lookup* at, int index) {
-  return index == FINER ? 1.0f - at->coarser_share : at->coarser_share;
-}
-
 DEVICE real4 load_grad(const TextureParams* p, Lanes lanes, int first) {
   return load4(p->grad_value + first, p->channels, group_size(p->channels, first), lanes);
 }
@@ -19,21 +15,26 @@ typedef struct {
   Lookup at;
 } BackwardLookup;
 
+DEVICE mask has_gradient(const TextureParams* p, Lanes lanes, real4 first_grad) {
+  mask has_grad = nonzero4(first_grad);
+  for (int first = 4; first < p->channels && !all_lanes(has_grad); first += 4) {
+    has_grad = has_grad || nonzero4(load_grad(p, lanes, first));
+  }
+  return has_grad;
+}
+
 // Losses are masked, so the gradient is read first: where it is zero, nothing else is.
 DEVICE BackwardLookup load_backward_lookup(const TextureParams* p, Lanes lanes) {
   BackwardLookup lookup;
   lookup.first_grad = load_grad(p, lanes, 0);
-  mask has_grad = nonzero4(lookup.first_grad);
-  for (int first = 4; first < p->channels && !all_lanes(has_grad); first += 4) {
-    has_grad = has_grad || nonzero4(load_grad(p, lanes, first));
-  }
+  const mask has_grad = has_gradient(p, lanes, lookup.first_grad);
   lookup.idle = !any_lane(has_grad);
   if (!lookup.idle) lookup.at = load_lookup(p, only(lanes, has_grad));
   return lookup;
 }
 
 DEVICE MipSamples find_backward_samples(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup) {
-  return find_mip_samples(p, lanes.image, &lookup->at, lookup->idle, p->grad_uv != 0);
+  return find_samples(p, lanes.image, &lookup->at, lookup->idle, p->grad_uv != 0);
 }
 
 DEVICE real4 grad_of_channels(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, int first) {
@@ -44,54 +45,39 @@ DEVICE real4 grad_of_channels(const TextureParams* p, Lanes lanes, const Backwar
                p->channels > 3 ? grad.w : 0.0f);
 }
 
-// The lanes that pass `grad` on through the finer or the coarser sample.
-DEVICE mask passes_through(const Lookup* at, int index, real4 grad) {
-  return at->live && nonzero4(grad) && (index == FINER || blends_levels(at));
-}
-
 DEVICE void add_to_nearest(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, Sums* sums) {
   for (int first = 0; first < p->channels; first += 4) {
     const real4 grad = grad_of_channels(p, lanes, lookup, first);
     const Tap tap =
-        nearest_tap(lookup->at.spot, p->width, p->height, boundary_of(p), passes_through(&lookup->at, FINER, grad));
+        nearest_tap(lookup->at.spot, p->width, p->height, boundary_of(p), lookup->at.live && nonzero4(grad));
     scatter_add(sums, 0, p->grad_texels, texture_start(p, lanes.image) + first, p->channels,
                 group_size(p->channels, first), tap.row, grad, tap.live);
   }
 }
 
+// `weight` is the lookup's share of the pixel's value.
 DEVICE void add_to_texels(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, const MipSample* sample,
-                          int index, Sums* sums) {
-  real weight[4];
-  tap_weights(&sample->taps, CUBE_MAP, weight);
+                          int index, real weight, Sums* sums) {
+  const Lookup* at = &lookup->at;
+  real tap_weight[4];
+  tap_weights(&sample->taps, CUBE_MAP, tap_weight);
   for (int first = 0; first < p->channels; first += 4) {
     const real4 grad = grad_of_channels(p, lanes, lookup, first);
-    const mask live = passes_through(&lookup->at, index, grad);
-    TexelQuad quad = sample->taps.quad;
-    UNROLL
-    for (int tap = 0; tap < 4; ++tap) quad.live[tap] = quad.live[tap] && live;
-    scatter_add_texels(sums, tables_in(sample->is_finest, p->grad_texels, p->grad_mips, sample->start, first),
-                       p->channels, group_size(p->channels, first), &quad, weight,
-                       scale4(grad, share_of(&lookup->at, index)));
+    add_to_level(chain_of(p), sample, tap_weight, first, scale4(grad, weight * share_of(at->levels, index)),
+                 passes_through(at->levels, index, grad, at->live), sums);
   }
 }
-
-typedef struct {
-  real u, v, level;
-} LookupGradient;
 
 DEVICE void add_to_lookup(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, const MipSample* sample,
                           int index, LookupGradient* total) {
   const Lookup* at = &lookup->at;
   for (int first = 0; first < p->channels; first += 4) {
     const real4 grad = grad_of_channels(p, lanes, lookup, first);
-    const mask live = passes_through(at, index, grad);
+    const mask live = passes_through(at->levels, index, grad, at->live);
     if (!any_lane(live)) continue;
     real4 texel[4];
-    read_texels(p, sample, first, texel);
-    const Projection along = projected_bilinear(&sample->taps, texel, grad);
-    total->u = where(live, mad(along.per_u, share_of(at, index), total->u), total->u);
-    total->v = where(live, mad(along.per_v, share_of(at, index), total->v), total->v);
-    total->level = total->level + where(live && blends_levels(at), index == FINER ? -along.value : along.value, 0.0f);
+    read_texels(chain_of(p), sample, first, texel);
+    add_projection(projected_bilinear(&sample->taps, texel, grad), at->levels, index, live, total);
   }
 }
 
@@ -103,8 +89,9 @@ DEVICE void store_cube_gradients(const TextureParams* p, const Lookup* at, Lanes
   const real dx_major = finite_or_zero(at->major_per_column), dy_major = finite_or_zero(at->major_per_row);
   const real to_u = grad.u - 2.0f * scale * (slopes.x * dx_major + slopes.y * dy_major);
   const real to_v = grad.v - 2.0f * scale * (slopes.z * dx_major + slopes.w * dy_major);
-  const real to_major = -2.0f * (to_u * u + to_v * v + where(nonzero4(slopes), dot4(slopes, at->derivatives), 0.0f));
-  const real4 direction = from_face(at->spot.face, scale4(make4(to_u, to_v, to_major, 0.0f), scale));
+  const real to_major = -2.0f * scale * where(nonzero4(slopes), dot4(slopes, at->derivatives), 0.0f);
+  const real4 direction = add4(cube_point_backward(at->spot, scale, to_u, to_v),
+                               from_face(at->spot.face, make4(0.0f, 0.0f, to_major, 0.0f)));
   store4(p->grad_uv, 3, 3, lanes, where4(at->live, direction, zero4()));
   if (!p->grad_derivatives) return;
   const real4 dx = from_face(at->spot.face, make4(slopes.x, slopes.z, -2.0f * (slopes.x * u + slopes.z * v), 0.0f));
@@ -141,8 +128,31 @@ DEVICE void clear_lookup_gradients(const TextureParams* p, Lanes lanes) {
 DEVICE const MipSample* mip_sample(const TextureParams* p, int image, const Lookup* at, const MipSamples* found,
                                    int index, MipSample* spare) {
   if (!ON_A_GPU) return &found->sample[index];
-  find_mip_sample(p, image, at, index == FINER ? found->finer : coarser_level(p, at, found->finer), true, spare);
+  const MipChain chain = chain_of(p);
+  find_mip_sample(chain, image, at->spot,
+                  index == FINER ? found->finer : coarser_level(chain, at->levels, found->finer), at->live, true,
+                  spare);
   return spare;
+}
+
+DEVICE LookupGradient gradient_of_lookup(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup,
+                                         const MipSamples* found) {
+  MipSample spare;
+  LookupGradient total = no_lookup_gradient();
+  NO_UNROLL
+  for (int index = 0; index < found->count; ++index) {
+    add_to_lookup(p, lanes, lookup, mip_sample(p, lanes.image, &lookup->at, found, index, &spare), index, &total);
+  }
+  return unmirrored_gradient(total, lookup->at.spot, boundary_of(p));
+}
+
+DEVICE void add_to_levels(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, const MipSamples* found,
+                          real weight, Sums* sums) {
+  MipSample spare;
+  NO_UNROLL
+  for (int index = 0; index < found->count; ++index) {
+    add_to_texels(p, lanes, lookup, mip_sample(p, lanes.image, &lookup->at, found, index, &spare), index, weight, sums);
+  }
 }
 
 DEVICE void filter_backward(const TextureParams* p, Lanes lanes, const BackwardLookup* lookup, const MipSamples* found,
@@ -151,21 +161,10 @@ DEVICE void filter_backward(const TextureParams* p, Lanes lanes, const BackwardL
     if (p->grad_uv) clear_lookup_gradients(p, lanes);
     return;
   }
-  MipSample spare;
-  if (p->grad_uv) {
-    LookupGradient total = {0.0f, 0.0f, 0.0f};
-    NO_UNROLL
-    for (int index = 0; index < found->count; ++index) {
-      add_to_lookup(p, lanes, lookup, mip_sample(p, lanes.image, &lookup->at, found, index, &spare), index, &total);
-    }
-    store_lookup_gradients(p, lanes, &lookup->at, total);
-  }
+  if (p->grad_uv) store_lookup_gradients(p, lanes, &lookup->at, gradient_of_lookup(p, lanes, lookup, found));
   if (!p->grad_texels) return;
   if (p->filter == FILTER_NEAREST) add_to_nearest(p, lanes, lookup, sums);
-  NO_UNROLL
-  for (int index = 0; index < found->count; ++index) {
-    add_to_texels(p, lanes, lookup, mip_sample(p, lanes.image, &lookup->at, found, index, &spare), index, sums);
-  }
+  add_to_levels(p, lanes, lookup, found, 1.0f, sums);
 }
 
 KERNELS_END

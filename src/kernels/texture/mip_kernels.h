@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/texture/halving.h"
+#include "kernels/texture/mip_axis.h"
 
 KERNELS_BEGIN
 
@@ -34,28 +35,7 @@ DEVICE void halve_backward_lanes(const MipParams* p, Lanes lanes, Sums* sums) {
   }
 }
 
-// The rest is for one level with an odd side. Each coarse texel is the mean over its area.
-
-// How one axis of the coarse level lies on the fine one. A coarse texel starts at fine texel `2 * coarse`.
-typedef struct {
-  int side;
-  int taps;
-  bool uneven;  // An odd side was halved, so each texel overlaps three by different amounts.
-  float inverse_fine_side;
-} MipAxis;
-
-DEVICE MipAxis mip_axis(int fine_side) {
-  const int side = mip_side(fine_side, 1);
-  const bool uneven = side > 1 && fine_side % 2 != 0;
-  const MipAxis axis = {side, side == 1 ? fine_side : uneven ? 3 : 2, uneven, 1.0f / (float)fine_side};
-  return axis;
-}
-
-// The share of the coarse texel's length that its tap covers.
-DEVICE real mip_weight(MipAxis axis, i32 coarse, i32 tap) {
-  if (!axis.uneven) return 1.0f / (float)axis.taps;
-  return to_real(where(tap == 0, axis.side - coarse, where(tap == 1, axis.side, coarse + 1))) * axis.inverse_fine_side;
-}
+// The rest is for one level with an odd side.
 
 // The grid is the coarse level.
 DEVICE void downsample_lanes(const MipParams* p, Lanes lanes, Sums* sums) {

@@ -44,6 +44,21 @@ DEVICE real linear_to_srgb_slope(real light) {
   return where(light > SRGB_LINEAR_KNEE, SRGB_SCALE / SRGB_GAMMA * srgb_root(light) / light, SRGB_TOE_SLOPE);
 }
 
+// `srgb_to_linear` of an 8-bit code over 255: several times quicker, and with the same bits on every back end. The
+// curve is a minimax polynomial, which is within 0.004 of a code and exact at 255.
+DEVICE real srgb_code_to_linear(real code) {
+  const real x = code * (1.0f / 255);
+  const real high = ((-0.082951725f * x + 0.311467f) * x - 0.52999514f) * x + 0.7671081f;
+  return where(x > SRGB_KNEE, ((high * x + 0.49907768f) * x + 0.034420244f) * x + 0.0008738852f,
+               x * (1.0f / SRGB_TOE_SLOPE));
+}
+
+// The nearest code, for light from 0 to 1. The last step has the same bits on every back end, and so has the result.
+DEVICE i32 linear_to_srgb_code(real light) {
+  const real below = floor(255.0f * linear_to_srgb(light));
+  return to_int(below) + where(light >= srgb_code_to_linear(below + 0.5f), 1, 0);
+}
+
 // The same for a colour, whose alpha is linear either way.
 DEVICE real4 decoded_color(real4 c) {
   return make4(srgb_to_linear(c.x), srgb_to_linear(c.y), srgb_to_linear(c.z), c.w);

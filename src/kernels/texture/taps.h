@@ -13,14 +13,44 @@ typedef struct {
 } Spot;
 
 typedef struct {
+  Spot spot;
+  real u, v;          // From the face's centre.
+  real half_inverse;  // Half the reciprocal of the major axis.
+  mask is_valid;
+} CubePoint;
+
+DEVICE CubePoint cube_point(real4 direction) {
+  const i32 face = cube_face(direction);
+  const real4 f = to_face(face, direction);
+  const real half_inverse = 0.5f / f.z, u = f.x * half_inverse, v = f.y * half_inverse;
+  const CubePoint point = {
+      {clamped(u + 0.5f, 0.0f, 1.0f), clamped(v + 0.5f, 0.0f, 1.0f), face}, u, v, half_inverse, is_finite(u + v + f.z)};
+  return point;
+}
+
+// The gradient of the direction.
+DEVICE real4 cube_point_backward(Spot spot, real half_inverse, real grad_u, real grad_v) {
+  const real to_major = -2.0f * (grad_u * (spot.u - 0.5f) + grad_v * (spot.v - 0.5f));
+  return from_face(spot.face, scale4(make4(grad_u, grad_v, to_major, 0.0f), half_inverse));
+}
+
+typedef struct {
   i32 low, high;
   real fraction;
   real slope;  // Of `fraction` with the coordinate.
 } AxisTaps;
 
+// From the nearest even number, about which a mirrored texture is symmetric.
+DEVICE real past_even(real coordinate) { return coordinate - 2.0f * floor(0.5f * coordinate + 0.5f); }
+
+// Functions of one axis take that axis's boundary.
 DEVICE real wrapped(real coordinate, int boundary) {
-  return boundary == BOUNDARY_WRAP ? coordinate - floor(coordinate) : coordinate;
+  if (boundary == BOUNDARY_WRAP) return coordinate - floor(coordinate);
+  return boundary == BOUNDARY_MIRROR ? fabs(past_even(coordinate)) : coordinate;
 }
+
+// A mirrored texture goes on with its outermost texel, as a clamped one does.
+DEVICE bool repeats_its_edge(int boundary) { return boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR; }
 
 // In texels from the first one's centre.
 DEVICE real texel_position(real coordinate, i32 side, int boundary) {
@@ -38,12 +68,12 @@ DEVICE AxisTaps taps_around(real position, i32 side) {
 
 // Under the zero and cube boundaries, taps may lie outside.
 DEVICE AxisTaps bounded_taps(real position, i32 side, int boundary) {
-  const float reach = boundary == BOUNDARY_CLAMP ? 0.0f : 2.0f;
+  const float reach = repeats_its_edge(boundary) ? 0.0f : 2.0f;
   AxisTaps taps = taps_around(clamped(position, -reach, to_real(side - 1) + reach), side);
   if (boundary == BOUNDARY_WRAP) {
     taps.low = where(taps.low < 0, side - 1, taps.low);
     taps.high = where(taps.high >= side, 0, taps.high);
-  } else if (boundary == BOUNDARY_CLAMP) {
+  } else if (repeats_its_edge(boundary)) {
     taps.high = min(taps.high, side - 1);
     taps.slope = where(is_interior(position, side), taps.slope, 0.0f);
   }
@@ -68,9 +98,9 @@ DEVICE Tap interior_tap(i32 face, i32 column, i32 row, i32 width, i32 height, in
 
 DEVICE Tap tap_at(i32 face, i32 column, i32 row, i32 width, i32 height, int boundary, mask live) {
   Tap tap = interior_tap(face, column, row, width, height, boundary, live);
-  if (boundary == BOUNDARY_WRAP || boundary == BOUNDARY_CLAMP) return tap;
+  if (boundary_along_u(boundary) < BOUNDARY_ZERO && boundary_along_v(boundary) < BOUNDARY_ZERO) return tap;
   const mask in_columns = is_index(column, width), in_rows = is_index(row, height);
-  if (boundary == BOUNDARY_ZERO) {
+  if (boundary != BOUNDARY_CUBE) {
     tap.live = live && in_columns && in_rows;
   } else if (any_lane(live && !(in_columns && in_rows))) {
     tap.row = where(in_columns && in_rows, tap.row, row_around_edge(face, column, row, width));
@@ -81,8 +111,8 @@ DEVICE Tap tap_at(i32 face, i32 column, i32 row, i32 width, i32 height, int boun
 }
 
 DEVICE Tap nearest_tap(Spot spot, i32 width, i32 height, int boundary, mask live) {
-  return tap_at(spot.face, nearest_texel(spot.u, width, boundary), nearest_texel(spot.v, height, boundary), width,
-                height, boundary, live);
+  return tap_at(spot.face, nearest_texel(spot.u, width, boundary_along_u(boundary)),
+                nearest_texel(spot.v, height, boundary_along_v(boundary)), width, height, boundary, live);
 }
 
 // Taps are numbered along u first.
@@ -105,7 +135,8 @@ DEVICE void set_tap(Taps* taps, int index, Tap tap, int boundary) {
 
 // The spot must be finite in every lane.
 DEVICE void find_taps(Spot spot, i32 width, i32 height, int boundary, mask live, Taps* taps) {
-  const real x = texel_position(spot.u, width, boundary), y = texel_position(spot.v, height, boundary);
+  const int along_u = boundary_along_u(boundary), along_v = boundary_along_v(boundary);
+  const real x = texel_position(spot.u, width, along_u), y = texel_position(spot.v, height, along_v);
   if (shortcut_for_all(!live || (is_interior(x, width) && is_interior(y, height)))) {
     const AxisTaps u = taps_around(x, width), v = taps_around(y, height);
     set_fractions(taps, u, v);
@@ -117,7 +148,7 @@ DEVICE void find_taps(Spot spot, i32 width, i32 height, int boundary, mask live,
     }
     return;
   }
-  const AxisTaps u = bounded_taps(x, width, boundary), v = bounded_taps(y, height, boundary);
+  const AxisTaps u = bounded_taps(x, width, along_u), v = bounded_taps(y, height, along_v);
   set_fractions(taps, u, v);
   UNROLL
   for (int index = 0; index < 4; ++index) {
@@ -125,6 +156,11 @@ DEVICE void find_taps(Spot spot, i32 width, i32 height, int boundary, mask live,
             tap_at(spot.face, index & 1 ? u.high : u.low, index & 2 ? v.high : v.low, width, height, boundary, live),
             boundary);
   }
+}
+
+// The taps' slopes are those of the coordinate once it is mirrored. This gives the sign that mirroring adds.
+DEVICE real unmirrored(real slope, real coordinate, int boundary) {
+  return boundary == BOUNDARY_MIRROR ? slope * sign_of(past_even(coordinate)) : slope;
 }
 
 DEVICE bool has_missing_tap(const Taps* taps) {
