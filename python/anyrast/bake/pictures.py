@@ -19,10 +19,9 @@ HUNYUAN_VIEWS: dict[tuple[float, float], float] = {
     (180, -90): 0.05,
 }
 HUNYUAN_SCALE = 1.2
+HUNYUAN_MESH_SIZE = 1.15
+HUNYUAN_DISTANCE = 1.45
 _OTHER_VIEW_WEIGHT = 0.1
-_HUNYUAN_AXES = np.array([[-1, 0, 0], [0, 0, 1], [0, -1, 0]])
-_HUNYUAN_MESH_RADIUS = 1.15 / 2
-_HUNYUAN_DISTANCE = 1.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +38,24 @@ class Picture:
     warp: ArrayLike | None = None  # [rows, columns, 2]: how far right and down things show, in shares of the sides
 
 
-def _hunyuan_placement(mesh: Mesh) -> NDArray[np.float64]:
+def hunyuan_placement(mesh: Mesh) -> NDArray[np.float64]:
+    """The matrix that centres a mesh's box on the origin, and fits the mesh into a ball of `HUNYUAN_MESH_SIZE`."""
     points = mesh.vertices[np.bincount(mesh.faces.ravel()).nonzero()].astype(np.float64)
     if not len(points) or not np.isfinite(points).all() or (points == points[0]).all():
         raise ValueError("the mesh must have finite coordinates and some extent")
     centre = (points.min(0) + points.max(0)) / 2
-    linear = _HUNYUAN_AXES * _HUNYUAN_MESH_RADIUS / np.linalg.norm(points - centre, axis=1).max()
+    linear = np.eye(3) * HUNYUAN_MESH_SIZE / 2 / np.linalg.norm(points - centre, axis=1).max()
     return np.vstack([np.column_stack([linear, -linear @ centre]), [0, 0, 0, 1]])
 
 
-def _hunyuan_camera(azimuth: float, elevation: float, scale: float, side: int) -> NDArray[np.floating]:
-    tilt, turn = np.deg2rad([elevation, azimuth])
-    back = np.array([-np.cos(tilt) * np.sin(turn), np.cos(tilt) * np.cos(turn), -np.sin(tilt)])
-    view = camera.look_at(_HUNYUAN_DISTANCE * back, up=np.cross(back, [-np.cos(turn), -np.sin(turn), 0]))
-    # Its rasterizer puts -1 and 1 at the centres of the outer pixels, and y = -1 in row 0.
+def hunyuan_camera(
+    azimuth: float, elevation: float, scale: float, side: int
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """The view and the projection of Hunyuan3D's camera, for a mesh under `hunyuan_placement`."""
+    # Its rasterizer puts -1 and 1 at the centres of the outer pixels.
     inset = (side - 1) / side
-    return np.diag([inset, -inset, 1, 1]) @ camera.orthographic(scale) @ view
+    projection = np.diag([inset, inset, 1, 1]).astype(np.float32) @ camera.orthographic(scale)
+    return camera.orbit(azimuth, elevation, HUNYUAN_DISTANCE), projection
 
 
 def one_for_each(name: str, values: Sequence[float], count: int) -> list[float]:
@@ -92,11 +93,12 @@ def hunyuan_pictures(
     )
     if weights is None:
         weights = [HUNYUAN_VIEWS.get((azimuth % 360, elevation), _OTHER_VIEW_WEIGHT) for azimuth, elevation in angles]
-    placement = _hunyuan_placement(mesh)
+    placement = hunyuan_placement(mesh)
     pictures = []
     for index, (image, weight) in enumerate(zip(images, one_for_each("weights", weights, count), strict=True)):
         shape = np.shape(image)
         if len(shape) != 3 or not shape[0] == shape[1] > 0:
             raise ValueError(f"images[{index}] has shape {list(shape)}, but must be square: [side, side, 3 or 4]")
-        pictures.append(Picture(image, _hunyuan_camera(*angles[index], scale, shape[0]) @ placement, weight))
+        view, projection = hunyuan_camera(*angles[index], scale, shape[0])
+        pictures.append(Picture(image, projection @ (view @ placement), weight))
     return pictures
