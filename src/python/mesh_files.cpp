@@ -8,12 +8,14 @@
 
 #include "core/message.h"
 #include "python/numpy_arrays.h"
+#include "tools/mesh_files/glossiness.h"
 #include "tools/mesh_files/normals.h"
 #include "tools/mesh_files/obj.h"
 #include "tools/mesh_files/ply.h"
 #include "tools/mesh_files/polygons.h"
 #include "tools/mesh_files/rows.h"
 #include "tools/mesh_files/stl.h"
+#include "tools/mesh_files/twins.h"
 
 namespace anyrast::python {
 namespace {
@@ -103,6 +105,23 @@ nb::tuple normals(const Dense<float>& positions, const Dense<std::int32_t>& corn
   return nb::make_tuple(as_rows(result.values, 3), result.per_corner);
 }
 
+template <class Real>
+nb::object twins(const Dense<Real>& positions, const Dense<std::int32_t>& corners, const Dense<std::int32_t>& sizes,
+                 const Dense<std::int32_t>& labels) {
+  return to_numpy(without_gil(
+      [&] { return find_twins(values_of(positions), values_of(corners), values_of(sizes), values_of(labels)); }));
+}
+
+using Texels = nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>;
+
+void metal(const Texels& diffuse, const Texels& specular, const Dense<float>& factors, const Dense<float>& to_linear,
+           const Dense<std::uint8_t>& to_srgb) {
+  without_gil([&] {
+    metal_from_glossiness({diffuse.data(), diffuse.size()}, {specular.data(), specular.size()}, values_of(factors),
+                          {values_of(to_linear), values_of(to_srgb)});
+  });
+}
+
 void pack(const nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::device::cpu>& source,
           const nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>& target) {
   if (source.stride(1) != 1 || source.size() != target.size()) refuse("pack_rows", "the rows do not fit the target");
@@ -152,6 +171,10 @@ void bind_mesh_files(nb::module_& module) {
   module.def("fan_polygons", fan);
   module.def("split_vertices", split);
   module.def("shading_normals", normals);
+  module.def("find_twins", twins<float>, nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg());
+  module.def("find_twins", twins<double>);
+  module.def("metal_from_glossiness", metal, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(),
+             nb::arg());
 }
 
 const Binding binding(bind_mesh_files);

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from anyrast import mesh
+from anyrast import files, mesh
 from anyrast.bake import bake_texture, save, unwrap, with_tangents
 from support.baking import Glb, Probes, cameras, photograph, unit, waves
 
@@ -128,14 +128,14 @@ def dressed():
         for paint in (waves, reversed_waves)
     )
     reference = encoded(other.texture)
-    description = {
-        "pbrMetallicRoughness": {"metallicRoughnessTexture": dict(reference), "metallicFactor": 0.5},
+    pixels = files.read_image(reference["index"].source)
+    said = {
+        "pbrMetallicRoughness": {"metallicFactor": 0.1},
         "emissiveTexture": dict(reference),
-        "emissiveFactor": [1, 0.5, 0],
         "extensions": {"KHR_materials_clearcoat": {"clearcoatFactor": 0.7, "clearcoatTexture": dict(reference)}},
-        "doubleSided": True,
     }
-    return replace(ball, materials=(replace(color.mesh.materials[0], gltf=description),))
+    fields = {"metallic": 0.5, "metallic_roughness_map": pixels, "emission": (1, 0.5, 0), "emission_map": pixels}
+    return replace(ball, materials=(replace(color.mesh.materials[0], gltf=said, **fields),))
 
 
 def assert_is_dressed(glb, paint=waves):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from anyrast import bake, files, mesh
-from anyrast.bake.descriptions import EMISSIVE, pixels_of, reference_to, references
 from anyrast.mesh import Material
 from support import atlases
 from support import awkward_meshes as awkward
@@ -71,12 +70,11 @@ def test_decimating_keeps_a_plain_material(unwrap):
 
 @pytest.mark.parametrize("options", [(), ("--faces", 100)])
 def test_textures_are_drawn_again(unwrap, options):
-    glow = {"emissiveTexture": reference_to(picture(64), "glow"), "emissiveFactor": [1, 1, 1]}
-    bake.save("in.glb", textured_sheet(texture=picture(64), gltf=glow))
+    bake.save("in.glb", textured_sheet(texture=picture(64), emission=(1, 1, 1), emission_map=picture(64)))
     assert "drawn again" in unwrap("in.glb", "--size", 128, "-o", "out.glb", *options).stdout
     result = mesh.load("out.glb")
     check_colors(result, result.materials[0].texture)
-    check_colors(result, pixels_of(dict(references(result.materials[0].gltf))[EMISSIVE]["index"]))
+    check_colors(result, result.materials[0].emission_map.texture)
 
 
 def test_the_size_follows_a_large_texture(unwrap):
@@ -96,10 +94,10 @@ def test_vertex_colours_stay_or_become_a_texture(unwrap):
 
 
 def test_the_function_leaves_no_texture_on_uvs_that_it_was_not_for():
-    bumps = {"normalTexture": reference_to(picture(4), "bumps"), "doubleSided": True}
-    (material,) = bake.unwrap(textured_sheet(color=(1, 0, 0, 1), texture=picture(4), gltf=bumps)).materials
-    assert (material.color, material.texture, material.gltf) == ((1, 0, 0, 1), None, {"doubleSided": True})
-    assert "normalTexture" in bumps
+    maps = {"texture": picture(4), "normal_map": picture(4), "emission_map": picture(4)}
+    (material,) = bake.unwrap(textured_sheet(color=(1, 0, 0, 1), emission=(1, 1, 1), roughness=0.2, **maps)).materials
+    assert (material.color, material.emission, material.roughness) == ((1, 0, 0, 1), (0, 0, 0), 0.2)
+    assert not any(material.maps())
 
 
 @pytest.mark.parametrize(

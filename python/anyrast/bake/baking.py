@@ -13,24 +13,27 @@ from anyrast._routes import numpy_route
 from anyrast.bake import unwrapping
 from anyrast.bake._native import Frame, Pixels, Progress
 from anyrast.bake.decimation import decimate
-from anyrast.bake.descriptions import (
-    FACTORS,
-    METAL,
-    OCCLUSION,
-    PBR,
-    Slot,
-    adopt,
-    describe,
-    holder,
-    reference_to,
-    references,
-)
+from anyrast.bake.descriptions import FACTORS, MATTE, adopt, without_texture
 from anyrast.bake.matching import check_pictures, match_pictures
 from anyrast.bake.normals import with_smooth_normals
 from anyrast.bake.pictures import Picture
 from anyrast.bake.redrawing import COLOR, Redrawing, is_colorful
-from anyrast.mesh import Material, Mesh
+from anyrast.mesh import EncodedTexture, Map, Material, Mesh
+from anyrast.mesh.descriptions import (
+    METAL,
+    NORMAL,
+    OCCLUSION,
+    PBR,
+    Json,
+    Slot,
+    describe,
+    holder,
+    reference_to,
+    references,
+    with_description,
+)
 from anyrast.mesh.frames import with_normals
+from anyrast.mesh.stored import as_stored
 
 # Shares of the surface that may get the mean of several faces' colours: without a warning, and at all.
 _QUIET_CONFLICT = 0.001
@@ -63,15 +66,21 @@ def _name_of(slot: Slot) -> str:
 
 def with_color_texture(material: Material, texture: Pixels) -> Material:
     """The material with RGBA `texture` as its whole base colour."""
-    return Material(texture=texture, alpha_cutoff=material.alpha_cutoff, gltf=material.gltf)
+    return replace(without_texture(material), color=MATTE.color, texture=texture)
 
 
 def _with_materials(mesh: Mesh, materials: Sequence[Material], numbers: NDArray[np.integer]) -> Mesh:
     """Materials that differ in nothing but their names become one."""
 
+    def plain(value: object) -> object:
+        """A picture stands for itself."""
+        if isinstance(value, Map | EncodedTexture):
+            return vars(value)
+        return value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind == "f" else id(value)
+
     def key(material: Material) -> str:
-        fields = vars(material) | {"gltf": {**(material.gltf or {}), "name": None}}
-        return json.dumps(fields, default=id, sort_keys=True)
+        fields = vars(material) | {"gltf": describe(material) | {"name": None}}
+        return json.dumps(fields, default=plain, sort_keys=True)
 
     distinct: dict[str, int] = {}
     places = np.array([distinct.setdefault(key(material), len(distinct)) for material in materials], np.int32)
@@ -79,14 +88,14 @@ def _with_materials(mesh: Mesh, materials: Sequence[Material], numbers: NDArray[
     return replace(mesh, materials=kept, face_materials=places[numbers] if len(kept) > 1 else None)
 
 
-def _combined(own: Material, taken: Material, baked: Sequence[Slot], *, own_leads: bool) -> Material:
+def _combined(own: Material, taken: Material, baked: Sequence[Slot], *, own_leads: bool) -> Json:
     """One of the two, with the maps that were baked from the source and those of the mesh's own that were not."""
     mine, theirs = describe(own), describe(taken)
     description, donor = (mine, theirs) if own_leads else (theirs, mine)
     for slot, _ in references(donor):
         if own_leads or slot not in baked:
             adopt(description, donor, slot)
-    return replace(own if own_leads else taken, gltf=description)
+    return description
 
 
 @dataclass(frozen=True)
@@ -128,13 +137,13 @@ class _Baker:
         rgba = None if color is None else np.dstack([color, np.full_like(seen, 255) if alpha is None else alpha])
 
         def material_for(own: int, other: int) -> Material:
-            mine = mesh.materials[own] if mesh.materials else Material()
-            material = _combined(mine, theirs[other], list(baked), own_leads=own_leads)
-            assert material.gltf is not None
+            mine = mesh.materials[own] if mesh.materials else MATTE
+            description = _combined(mine, theirs[other], list(baked), own_leads=own_leads)
             if metal is not None:
-                holder(material.gltf, METAL).update(FACTORS[METAL])
-            elif pictures and METAL[-1] not in material.gltf[PBR]:
-                material.gltf[PBR].setdefault("metallicFactor", 0.0)  # glTF's default would make a metal of it.
+                holder(description, METAL).update(FACTORS[METAL])
+            elif pictures and METAL[-1] not in description[PBR]:
+                description[PBR].setdefault("metallicFactor", 0.0)  # glTF's default would make a metal of it.
+            material = with_description(mine if own_leads else theirs[other], description)
             return material if rgba is None else with_color_texture(material, rgba)
 
         none = np.zeros(len(mesh.faces), np.int64)
@@ -144,6 +153,7 @@ class _Baker:
         mesh = _with_materials(mesh, [material_for(*divmod(pair, len(theirs))) for pair in used], numbers)
         maps = {_name_of(slot): pixels for slot, pixels in textures.items()}
         mesh = mesh if color is None else replace(mesh, colors=None)
+        mesh = replace(mesh, tangents=None) if NORMAL in textures else mesh  # The new map is for MikkTSpace's.
         return Baked(mesh, color, seen.view(np.bool_), seen_share, unseen.view(np.bool_), maps)
 
 
@@ -213,7 +223,7 @@ def bake_texture(
         raise ValueError(f"bake: size is {size}, but must be from 1 to {_core.max_bake_size}")
     if not len(pictures) and source is None and faces is None and not occlusion and not unwrap:
         raise ValueError("bake: there is no picture")
-    pictures = list(pictures)
+    mesh, pictures, source = as_stored(mesh, "bake"), list(pictures), source and as_stored(source, "bake: source")
     if pictures and (len(pictures) > 1 if check is None else check):
         pictures = check_pictures(mesh, pictures, backend=backend, progress=progress)
     shape = mesh if faces is None else decimate(mesh, faces, progress=progress)

@@ -11,10 +11,10 @@ from anyrast import _core, camera, rasterize
 from anyrast._arrays import on_host
 from anyrast._routes import numpy_route
 from anyrast.bake._native import Frame, Progress
-from anyrast.bake.descriptions import is_see_through
 from anyrast.bake.pictures import Picture
 from anyrast.bake.view_files import listing
 from anyrast.mesh import Mesh
+from anyrast.mesh.descriptions import is_see_through
 from anyrast.rendering import Renderer
 
 # With more than this share of its area cut out, the faces' outline says nothing of the picture's.

@@ -1,21 +1,23 @@
 """Drawing one mesh's colours and maps again in another's UVs."""
 
 import functools
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from anyrast.bake import _native, descriptions
+from anyrast.bake import _native
 from anyrast.bake._native import Lookup, Pixels, SourceMap
-from anyrast.bake.descriptions import EMISSIVE, FACTORS, METAL, NORMAL, OCCLUSION, Json, Slot, holder, references
-from anyrast.mesh import Material, Mesh
+from anyrast.bake.descriptions import FACTORS, MATTE, without_texture
+from anyrast.mesh import Material, Mesh, descriptions
 from anyrast.mesh.colors import srgb_colors
+from anyrast.mesh.descriptions import EMISSIVE, METAL, NORMAL, OCCLUSION, Json, Slot, holder, references, uv_matrix
 from anyrast.mesh.frames import with_normals
-from anyrast.mesh.gltf.materials import uv_matrix
+from anyrast.mesh.textures import pixels_of
 
 COLOR: Slot = ("color",)
-_WRAPS = {descriptions.CLAMP: _native.CLAMP, descriptions.MIRROR: _native.MIRROR}
+_WRAPS = {descriptions.WRAPS["clamp"]: _native.CLAMP, descriptions.WRAPS["mirror"]: _native.MIRROR}
 
 
 def is_colorful(mesh: Mesh) -> bool:
@@ -31,7 +33,12 @@ def _factors(description: Json, slot: Slot) -> Json:
 def _as_texel(slot: Slot, factors: Json) -> list[float]:
     if slot == METAL:
         return [1, factors["roughnessFactor"], factors["metallicFactor"]]
-    return srgb_colors(np.array([factors["emissiveFactor"]], np.float32))[0, :3].tolist()
+    return srgb_colors(np.array([factors["emissiveFactor"]], np.float32) / _strength(factors))[0, :3].tolist()
+
+
+def _strength(factors: Json) -> float:
+    """What of an emission does not fit in a picture."""
+    return max(*factors["emissiveFactor"], 1)
 
 
 def _alpha_of(lookup: Lookup, factor: float = 1) -> Lookup:
@@ -45,13 +52,18 @@ class Redrawing:
     def __init__(self, source: Mesh) -> None:
         self._source = source
         self.face_materials = source.face_materials
-        self._materials = source.materials or (Material(),)
+        self._materials = source.materials or (MATTE,)
         self._descriptions = [descriptions.describe(material) for material in self._materials]
-        self._pixels_of = functools.cache(descriptions.pixels_of)
+        self._pixels_of = functools.cache(pixels_of)
         self._layers: dict[tuple[Slot, str], SourceMap] = {}
 
     def _lookup(self, reference: Json | None, factor: Sequence[float] = (1, 1, 1)) -> Lookup:
         if reference is None or self._source.uv is None:
+            return Lookup(factor=factor)
+        if reference["index"].uv_set:
+            warnings.warn(
+                f"going on without the map {reference['index'].name}: it takes a second set of UVs", stacklevel=2
+            )
             return Lookup(factor=factor)
         sampler = reference["index"].sampler
         return Lookup(
@@ -94,11 +106,15 @@ class Redrawing:
         lookups = []
         for description in self._descriptions:
             reference = dict(references(description)).get(slot)
+            if reference is not None and self._lookup(reference).texture is None:
+                descriptions.lose_map(description, slot)
+                reference = None
             factor = _as_texel(slot, _factors(description, slot)) if with_factors else [1.0] * 3
             if is_normal_map and reference is not None:
                 factor[:2] = [reference.pop("scale", 1)] * 2
             if with_factors:
-                holder(description, slot).update({"emissiveFactor": [1, 1, 1]} if slot == EMISSIVE else FACTORS[slot])
+                glow = {"emissiveFactor": [_strength(_factors(description, EMISSIVE))] * 3}
+                holder(description, slot).update(glow if slot == EMISSIVE else FACTORS[slot])
             lookups.append(self._lookup(reference, factor))
         textures = [lookup.texture for lookup in lookups if lookup.texture is not None]
         if textures or with_factors or always:
@@ -144,5 +160,5 @@ class Redrawing:
                 if slot in own or slot in (NORMAL, OCCLUSION, *FACTORS):
                     kept = {key: value for key, value in own.get(slot, {}).items() if key == "strength"}
                     holder(description, slot)[slot[-1]] = reference | kept
-            materials.append(Material(material.color, alpha_cutoff=material.alpha_cutoff, gltf=description))
+            materials.append(descriptions.with_description(without_texture(material), description))
         return materials

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from anyrast import _core
 from anyrast._routes import numpy_route
 from anyrast.bake._native import Progress
-from anyrast.bake.descriptions import copied, holder, references
+from anyrast.bake.descriptions import without_texture
+from anyrast.mesh.descriptions import describe, lose_map, references, with_description
 from anyrast.mesh.model import Material, Mesh, at_vertices
+from anyrast.mesh.stored import as_stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,10 @@ def uv_atlas(mesh: Mesh, size: int = 2048, *, progress: Progress | None = None) 
 
 
 def _without_textures(material: Material) -> Material:
-    description = copied(material.gltf)
-    for slot, _ in references(description or {}):
-        del holder(description, slot)[slot[-1]]
-    return Material(material.color, alpha_cutoff=material.alpha_cutoff, gltf=description)
+    description = describe(material)
+    for slot, _ in references(description):
+        lose_map(description, slot)
+    return with_description(without_texture(material), description)
 
 
 def unwrap(mesh: Mesh, size: int = 2048, *, progress: Progress | None = None) -> Mesh:
@@ -50,15 +52,16 @@ def unwrap(mesh: Mesh, size: int = 2048, *, progress: Progress | None = None) ->
 
     Its materials have no textures, which were for the old UVs. `bake_texture(mesh, unwrap=True)` draws them again.
     """
+    mesh = as_stored(mesh, "unwrap")
     atlas = uv_atlas(mesh, size, progress=progress)
     materials = tuple(map(_without_textures, mesh.materials))
-    return replace(at_vertices(mesh, atlas.vertex_map), faces=atlas.faces, uv=atlas.uv, materials=materials)
+    return replace(
+        at_vertices(mesh, atlas.vertex_map), faces=atlas.faces, uv=atlas.uv, tangents=None, materials=materials
+    )
 
 
 def needs_redrawing(mesh: Mesh, *, decimated: bool) -> bool:
     """Whether `unwrap`, after `decimate` or alone, would lose something of how the mesh is coloured."""
     if decimated and (mesh.colors is not None or len(mesh.materials) > 1):
         return True
-    return mesh.uv is not None and any(
-        it.texture is not None or any(references(it.gltf or {})) for it in mesh.materials
-    )
+    return mesh.uv is not None and any(it.texture is not None or any(references(describe(it))) for it in mesh.materials)

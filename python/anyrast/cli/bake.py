@@ -79,9 +79,9 @@ def bake(
     import anyrast.bake
     import anyrast.mesh
     from anyrast import files
-    from anyrast.bake.descriptions import METAL, NORMAL, OCCLUSION
     from anyrast.bake.saving import claim
     from anyrast.bake.view_files import SIGNER, ViewFiles, find_views
+    from anyrast.mesh.descriptions import METAL, NORMAL, OCCLUSION
 
     lists = {"azimuths": azimuths, "elevations": elevations, "weights": weights}
     of_views: dict[str, Any] = {name: _numbers(text, f"--{name}") for name, text in lists.items()}

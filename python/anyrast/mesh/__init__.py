@@ -6,6 +6,7 @@ from anyrast.mesh.material import EncodedTexture, Map, Material
 from anyrast.mesh.model import Mesh, join
 from anyrast.mesh.regularizers import LargeSteps, laplacian_loss, normal_consistency_loss
 from anyrast.mesh.shapes import cube, icosphere, knot, sphere, torus
+from anyrast.mesh.writing import save
 
 __all__ = [
     "FORMATS",
@@ -23,6 +24,7 @@ __all__ = [
     "laplacian_loss",
     "load",
     "normal_consistency_loss",
+    "save",
     "sphere",
     "torus",
     "unique_edges",

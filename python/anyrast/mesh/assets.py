@@ -4,15 +4,16 @@ import functools
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
-from numpy.typing import NDArray
 
-from anyrast import files
 from anyrast.mesh.folders import file_below
+from anyrast.mesh.parallel import in_parallel
+from anyrast.mesh.textures import Pixels, decode
 
 MAX_FILE_BYTES = 4 << 30  # GLB's own limit.
 _LONGEST_NAME, LONGEST_PATH = 255, 4096  # As on Linux. Windows and macOS allow no more.
@@ -28,9 +29,12 @@ def read_limited(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def texture_pixels(source: Path | bytes) -> NDArray[np.uint8]:
-    # glTF and Blender both ignore a texture's EXIF rotation and its colour profile.
-    return files.read_image(source, upright=False, to_srgb=False, name="embedded picture")
+def _decoded(source: Path | bytes) -> Pixels | str:
+    """The pixels, or what is wrong."""
+    try:
+        return decode(source)
+    except (OSError, ValueError) as error:
+        return str(error)
 
 
 def _is_possible(path: str) -> bool:
@@ -53,10 +57,14 @@ class Assets:
         # Sketchfab's archives move the pictures into a folder of their own, and leave the names as they were.
         self._folders = [*self._given, *(folder / "textures" for folder in self._given)]
         self._links_out: dict[str, Path] = {}
-        self._pictures: dict[Path, NDArray[np.uint8] | None] = {}
+        self._pictures: dict[Path | bytes, Pixels | str] = {}
+        self._derived: dict[tuple[object, ...], Any] = {}
+        self._said: set[str] = set()
 
     def warn(self, text: str) -> None:
-        warnings.warn(f"{self._mesh}: {text}", stacklevel=2)
+        if text not in self._said:
+            self._said.add(text)
+            warnings.warn(f"{self._mesh}: {text}", stacklevel=2)
 
     def find(self, name: str, beside: Path | None = None) -> Path | None:
         """The file for the longest end of the path `name` that exists, looking first next to the file `beside`."""
@@ -101,22 +109,27 @@ class Assets:
             self.warn(f"going on without {self.why_missing(name)}")
         return found
 
-    def picture(self, source: Path | bytes | None) -> NDArray[np.uint8] | None:
-        """A texture's pixels, or None after a warning. A file is decoded once."""
-        if not isinstance(source, Path):
-            return None if source is None else self._decode(source)
-        if source not in self._pictures:
-            self._pictures[source] = self._decode(source)
-        return self._pictures[source]
+    def decode_ahead(self, sources: Iterable[Path | bytes | None]) -> None:
+        """Side by side, for `picture` to give."""
+        self._pictures |= in_parallel(_decoded, (it for it in sources if it is not None and it not in self._pictures))
+
+    def picture(self, source: Path | bytes | None) -> Pixels | None:
+        """A texture's pixels, or None after a warning. Each is decoded once."""
+        self.decode_ahead([source])
+        found = None if source is None else self._pictures[source]
+        if isinstance(found, str):
+            self.warn(f"going on without a texture: {found}")
+            return None
+        return found
+
+    def derived(self, make: Callable[..., Any], *arguments: Any) -> Any:
+        """`make(*arguments)`, made once, so that materials share it. Arrays must be from `picture` or from here."""
+        key = (make, *(id(it) if isinstance(it, np.ndarray) else it for it in arguments))
+        if key not in self._derived:
+            self._derived[key] = make(*arguments)
+        return self._derived[key]
 
     @functools.cached_property
     def _real_folders(self) -> list[Path]:
         """Where links may lead. In Hugging Face's cache a mesh and its textures are all links into one folder."""
         return [*(Path(os.path.realpath(folder)) for folder in self._given), self._mesh.resolve().parent]
-
-    def _decode(self, source: Path | bytes) -> NDArray[np.uint8] | None:
-        try:
-            return texture_pixels(source)
-        except (OSError, ValueError) as error:
-            self.warn(f"going on without a texture: {error}")
-            return None

@@ -13,9 +13,8 @@ from anyrast._arrays import Array, has_tensor
 BOUNDARIES = ("wrap", "clamp", "mirror")
 # The fields of the maps that follow the base colour's in `Material.maps`.
 MAP_FIELDS = ("metallic_roughness_map", "normal_map", "occlusion_map", "emission_map", "transmission_map", "sheen_map")
-_FACTOR_FIELDS = (
-    *("color", "metallic", "roughness", "normal_scale", "occlusion_strength"),
-    *("emission", "transmission", "sheen", "sheen_roughness"),
+FACTOR_SIZES = {"color": 4, "emission": 3, "sheen": 3} | dict.fromkeys(
+    ("metallic", "roughness", "normal_scale", "occlusion_strength", "transmission", "sheen_roughness"), 1
 )
 
 Factor = float | Array
@@ -29,10 +28,11 @@ class EncodedTexture:
     source: Path | bytes | None  # None if it is missing
     name: str
     sampler: dict[str, Any]  # as in glTF
-    on_mesh_uv: bool = True  # False if it takes another set of UVs than `Mesh.uv`
+    uv_set: int = 0  # 0 for `Mesh.uv`, 1 for `Mesh.uv2`, and 2 for a set that the mesh has not kept
+    pixels: NDArray[np.uint8] | None = None  # If given, these count rather than `source`.
 
     def read(self) -> bytes | None:
-        """The picture file's contents; None if it is missing, or of no use to glTF, as a height map is."""
+        """The picture file's contents; None if it is missing."""
         return self.source.read_bytes() if isinstance(self.source, Path) else self.source
 
 
@@ -69,18 +69,19 @@ class Material:
     The base colour is `color` times `texture` times the mesh's vertex colours, all sRGB with straight alpha. Each
     other property is its factor times its map, which is a `Map`, or a picture alone. The maps have glTF's channels:
     roughness in green and metallic in blue, occlusion and transmission in red. Those of emission and sheen are sRGB,
-    while their factors are linear. A normal map's green points up its picture.
+    while their factors are linear, and sheen's alpha scales its roughness. A normal map's green points up its picture.
     """
 
     color: Color = (1.0, 1.0, 1.0, 1.0)
     texture: Array | None = None  # [h, w, 4] uint8 when loaded; it may also be RGB, or of floats in [0, 1]
     alpha_cutoff: float | None = None  # If set, alpha becomes 1 from this value up and 0 below; 0 means opaque.
-    boundary: str = "wrap"  # or "clamp", as `anyrast.texture` takes it
+    boundary: str | tuple[str, str] = "wrap"  # or "clamp", or one along u and one along v
     uv_transform: NDArray[np.float32] | None = None  # [2, 3]: the texture is read at uv_transform @ (u, v, 1)
     file: Path | None = None  # where the texture came from, unless it was embedded
     mirrored: tuple[bool, bool] = (False, False)  # whether every other repeat is mirrored, along u and along v
     pixelated: bool = False  # whether enlarged texels show as squares
-    # All that the file says of it, as a glTF material whose texture references have an `EncodedTexture` as "index".
+    # What the file said, as a glTF material whose texture references have an `EncodedTexture` as "index". It is not
+    # drawn. Saving takes from it only what no other field says, such as a name or a clear coat.
     gltf: dict[str, Any] | None = None
     metallic: Factor = 0.0
     roughness: Factor = 0.6
@@ -112,6 +113,20 @@ class Material:
         return Map(self.texture, (along_u, along_v), self.uv_transform, self.pixelated)
 
 
+def with_base_map(material: Material, map: Map) -> Material:
+    """The material with `map` as its `texture`, and the fields that say how that is looked up."""
+    along_u, along_v = map.boundary
+    plain = {along_u, along_v} - {"mirror"}
+    return replace(
+        material,
+        texture=map.texture,
+        boundary=map.boundary if len(plain) == 2 else next(iter(plain), "clamp"),
+        mirrored=(along_u == "mirror", along_v == "mirror"),
+        uv_transform=map.uv_transform,
+        pixelated=map.pixelated,
+    )
+
+
 def converted(material: Material, convert: Callable[[Array], Array]) -> Material:
     """The material with `convert` applied to its pictures, and to the tensors among its factors."""
 
@@ -126,4 +141,4 @@ def converted(material: Material, convert: Callable[[Array], Array]) -> Material
         return convert(value) if has_tensor([value]) else value
 
     changes = {name: picture(getattr(material, name)) for name in ("texture", *MAP_FIELDS)}
-    return replace(material, **changes, **{name: factor(getattr(material, name)) for name in _FACTOR_FIELDS})
+    return replace(material, **changes, **{name: factor(getattr(material, name)) for name in FACTOR_SIZES})

@@ -19,7 +19,7 @@ _OPTIONS_IN_FRONT = re.compile(rf"^(?:{_KNOWN_OPTION}\s+|{_ANY_OPTION}(?:\S+\s+)
 _EXTENSION = r'\.[A-Za-z]\w*"?'
 
 
-class Map(NamedTuple):
+class MapStatement(NamedTuple):
     name: str
     options: dict[str, str]
     file: Path | None = None
@@ -50,13 +50,13 @@ def _split(statement: str) -> tuple[str, dict[str, str]]:
     return name, {option: " ".join(arguments) for option, *arguments in (text[1:].split() for text in options)}
 
 
-def find_map(statement: str, library: Path, assets: Assets) -> Map:
+def find_map(statement: str, library: Path, assets: Assets) -> MapStatement:
     if len(statement) > LONGEST_PATH:
-        return Map(statement[:LONGEST_PATH], {})
+        return MapStatement(statement[:LONGEST_PATH], {})
     name, options = _split(statement)
     readings = [name]
     if re.match(_ANY_OPTION, name):
         # Names have spaces and no quotes, so only the files show where an unknown option ends.
         readings += [name[gap.end() :] for gap in re.finditer(r"(?<!\\)\s+", name)]
-    found = [Map(reading, options, file) for reading in readings if (file := assets.find(reading, library))]
-    return max(found, key=lambda each: len(str(each.file)), default=Map(readings[-1], options))
+    found = [MapStatement(reading, options, file) for reading in readings if (file := assets.find(reading, library))]
+    return max(found, key=lambda each: len(str(each.file)), default=MapStatement(readings[-1], options))

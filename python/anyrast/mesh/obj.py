@@ -16,6 +16,7 @@ from anyrast.mesh.mtl import find_material_files, read_materials
 from anyrast.mesh.polygons import Indices, split_vertices, triangulate
 from anyrast.mesh.precision import fitted_positions
 from anyrast.mesh.text import as_utf8, decode_name, text_blocks
+from anyrast.mesh.twins import with_one_sided_twins
 
 _LINE_END = rb"(?:\r\n?|\n)"
 _LIBRARY = re.compile(rb"mtllib[ \t]((?:\\[ \t]*%b|[^\r\n])*)" % _LINE_END)
@@ -116,4 +117,4 @@ def read_obj(file: BinaryIO, assets: Assets) -> Mesh:
         None if colors is None else colors.take(position_rows, 0),
         *_materials(tables, libraries, face_counts, assets),
     )
-    return with_one_color_each(mesh)
+    return with_one_sided_twins(with_one_color_each(mesh), (corners, tables.sizes, face_counts))

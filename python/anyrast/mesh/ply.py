@@ -15,6 +15,7 @@ from anyrast.mesh.ply_tables import Lists, Table, read_tables
 from anyrast.mesh.polygons import split_vertices, strip_triangles, triangulate
 from anyrast.mesh.precision import fitted_positions
 from anyrast.mesh.text import as_utf8
+from anyrast.mesh.twins import with_one_sided_twins
 
 _UV_NAMES = ("s", "t"), ("u", "v"), ("texture_u", "texture_v")
 _COLOR_NAMES = ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b")
@@ -103,10 +104,12 @@ def read_ply(file: BinaryIO, assets: Assets) -> Mesh:
     faces, face_counts = triangulate(mesh.vertices, corners, sizes)
 
     textures = header.textures if assets.wants_materials and mesh.uv is not None else []
-    files = map(assets.find_or_warn, textures)
+    files = list(map(assets.find_or_warn, textures))
+    assets.decode_ahead(files)
     materials = tuple(Material(texture=assets.picture(file), alpha_cutoff=0.0, file=file) for file in files)
     numbers = face.columns(("texnumber",)) if len(materials) > 1 else None
     face_materials = (
         None if numbers is None else dense(numbers, np.int32).repeat(face_counts).clip(0, len(materials) - 1)
     )
-    return with_one_color_each(replace(mesh, faces=faces, materials=materials, face_materials=face_materials))
+    mesh = with_one_color_each(replace(mesh, faces=faces, materials=materials, face_materials=face_materials))
+    return with_one_sided_twins(mesh, (corners, sizes, face_counts))

@@ -9,20 +9,22 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from anyrast.mesh.assets import Assets
-from anyrast.mesh.gltf.document import MAX_ELEMENTS, Document, Json, named_files
+from anyrast.mesh.gltf.document import DAMAGE, MAX_ELEMENTS, Document, Json, extension, named_files
 from anyrast.mesh.gltf.draco import decompressed
 from anyrast.mesh.gltf.materials import Materials
 from anyrast.mesh.gltf.nodes import Nodes
 from anyrast.mesh.gltf.primitives import Primitive, has_faces
 from anyrast.mesh.model import Mesh, join
+from anyrast.mesh.twins import with_one_sided_twins
 
 
 @contextlib.contextmanager
 def _reporting_damage() -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        # Nothing checks the JSON against the schema, so a wrong member is met only where it is used.
+    except ValueError:
+        raise
+    except DAMAGE as error:
         raise ValueError(f"damaged glTF ({type(error).__name__}: {error})") from error
 
 
@@ -37,7 +39,7 @@ def read_gltf(file: BinaryIO, assets: Assets) -> Mesh:
         document = Document(file, assets)
         mesh = _scene(document, assets)
     # These may still lie in the file's buffers, and should not keep all of its pictures and animations in memory.
-    views: dict[str, Any] = {name: getattr(mesh, name) for name in ("vertices", "faces", "uv")}
+    views: dict[str, Any] = {name: getattr(mesh, name) for name in ("vertices", "faces", "uv", "uv2")}
     views = {name: array for name, array in views.items() if array is not None and array.base is not None}
     if 2 * sum(array.nbytes for array in views.values()) > document.buffer_bytes():
         return mesh
@@ -76,8 +78,11 @@ def _shown_primitives(document: Document, nodes: Nodes) -> list[tuple[Primitive,
 def _scene(document: Document, assets: Assets) -> Mesh:
     nodes, materials = Nodes(document), Materials(document, assets)
     parts: list[Mesh] = []
-    for primitive, users in _shown_primitives(document, nodes):
-        rest = primitive.at_rest(materials.uv_set(primitive.material))
+    shown = _shown_primitives(document, nodes)
+    if assets.wants_materials:
+        materials.read(primitive.material for primitive, _ in shown)
+    for primitive, users in shown:
+        rest = primitive.at_rest(materials.uv_sets(primitive.material), assets.warn)
         if assets.wants_materials:
             rest = replace(rest, materials=materials.of(primitive.material, rest))
         for user in users:
@@ -90,4 +95,8 @@ def _scene(document: Document, assets: Assets) -> Mesh:
                     part if (matrix == np.eye(4)).all() else part.transformed(matrix)
                     for matrix in nodes.placements(user)
                 )
-    return join(parts)
+    mesh = with_one_sided_twins(join(parts))
+    if center := extension(document.json, "CESIUM_RTC").get("center"):
+        x, y, z = center  # The Earth's z is up, and 3D Tiles turns the file's y that way before it adds this.
+        mesh = mesh.moved((x, z, -y))
+    return mesh

@@ -25,6 +25,8 @@ _GLB_HEADER = struct.Struct("<4xIII4x")  # version, the file's length, the JSON'
 _CHUNK_HEADER_BYTES = 8
 
 Json = dict[str, Any]
+# Nothing checks the JSON against the schema, so a wrong member is met only where it is used, as one of these.
+DAMAGE = (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, ValueError)
 
 
 def extension(holder: Json, name: str) -> Json:

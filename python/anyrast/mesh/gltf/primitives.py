@@ -1,6 +1,7 @@
 """The triangles of one glTF primitive, in the pose that the file gives it."""
 
 import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from anyrast.mesh.arrays import unit_vectors
 from anyrast.mesh.colors import srgb_colors
-from anyrast.mesh.gltf.document import Document, Json
+from anyrast.mesh.gltf.document import DAMAGE, Document, Json
 from anyrast.mesh.model import Mesh, checked_indices
 from anyrast.mesh.polygons import strip_triangles
 
@@ -26,6 +27,10 @@ def _triangles(corners: NDArray[np.int32], mode: int) -> NDArray[np.int32]:
     if mode == _STRIP:
         return strip_triangles(corners)
     return np.stack([corners[:1].repeat(len(corners[2:])), corners[1:-1], corners[2:]], 1)
+
+
+def _tangents(directions: NDArray[np.floating], signs: NDArray[np.floating]) -> NDArray[np.float32]:
+    return np.column_stack([unit_vectors(directions), np.where(signs < 0, np.float32(-1), np.float32(1))])
 
 
 class Primitive:
@@ -47,27 +52,45 @@ class Primitive:
     def has_joints(self) -> bool:
         return "JOINTS_0" in self._attributes
 
-    def at_rest(self, uv_set: int) -> Mesh:
-        given, uv_name = self._attributes, f"TEXCOORD_{uv_set}"
+    def at_rest(self, uv_sets: Sequence[int], warn: Callable[[str], None]) -> Mesh:
+        given, (uv_name, *second_names) = self._attributes, (f"TEXCOORD_{number}" for number in uv_sets)
+
+        def optional(name: str, width: int) -> NDArray[np.float32] | None:
+            try:
+                return self._read(given[name], width) if name in given else None
+            except DAMAGE as error:
+                warn(f"going on without a damaged {name} ({error})")
+                return None
+
+        uv = self._read(given[uv_name], 2) if uv_name in given else None
+        uv2 = optional(second_names[0], 2) if second_names else None
+        tangents = optional("TANGENT", 4) if "NORMAL" in given else None  # glTF ignores them without normals.
         return Mesh(
             self._read(given["POSITION"], 3),
             self._faces_and_rows[0],
-            self._read(given[uv_name], 2) if uv_name in given else None,
+            uv,
             unit_vectors(self._read(given["NORMAL"], 3)) if "NORMAL" in given else None,
             self._colors(given["COLOR_0"]) if "COLOR_0" in given else None,
+            uv2=uv if uv2 is None and second_names else uv2,
+            tangents=None if tangents is None else _tangents(tangents[:, :3], tangents[:, 3]),
         )
 
     def morphed(self, rest: Mesh, node: Json) -> Mesh:
-        vertices, normals = rest.vertices, rest.normals
+        vertices, normals, tangents = rest.vertices, rest.normals, rest.tangents
         weights = node.get("weights") or self._mesh.get("weights", ())
         for weight, target in zip(weights, self._primitive.get("targets", ()), strict=False):
             if weight and "POSITION" in target:
                 vertices = vertices + np.float32(weight) * self._read(target["POSITION"], 3)
             if weight and "NORMAL" in target and normals is not None:
                 normals = normals + np.float32(weight) * self._read(target["NORMAL"], 3)
+            if weight and "TANGENT" in target and tangents is not None:
+                tangents = tangents.copy()
+                tangents[:, :3] += np.float32(weight) * self._read(target["TANGENT"], 3)
         if normals is not None and normals is not rest.normals:
             normals = unit_vectors(normals)
-        return replace(rest, vertices=vertices, normals=normals)
+        if tangents is not None and tangents is not rest.tangents:
+            tangents = _tangents(tangents[:, :3], tangents[:, 3])
+        return replace(rest, vertices=vertices, normals=normals, tangents=tangents)
 
     def skinned(self, part: Mesh, joint_matrices: NDArray[np.float64]) -> Mesh:
         """`part` in the scene's coordinates. Only the joints place a skinned mesh, not its own node."""
@@ -80,8 +103,13 @@ class Primitive:
         total = blended[:, 3:, 3:]  # Rounded weights do not add up to 1. With none, viewers follow the first joint.
         blended = np.where(total > 0, blended / total, joint_matrices[0])
         linear, offset = blended[:, :3, :3], blended[:, :3, 3]
+        mirrors, tangents = np.linalg.det(linear) < 0, part.tangents
+        if tangents is not None:
+            tangents = _tangents(np.einsum("vij,vj->vi", linear, tangents[:, :3]), tangents[:, 3] * (1 - 2 * mirrors))
         return replace(
             part,
+            faces=np.where(mirrors[part.faces].all(1, keepdims=True), part.faces[:, ::-1], part.faces),
+            tangents=tangents,
             vertices=np.einsum("vij,vj->vi", linear, part.vertices) + offset,
             normals=None if part.normals is None else unit_vectors(np.einsum("vij,vj->vi", linear, part.normals)),
         )

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _READ = {"KHR_draco_mesh_compression", "KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "KHR_node_visibility"}
+_READ |= {"CESIUM_RTC"}
 # These add shading, lights, behaviour or notes, and leave shape and base colour as they are read.
 _BESIDE_THE_SHAPE = re.compile(
     r"(KHR|EXT)_(materials|texture|lights|animation|audio|physics|xmp)(_.*)?|KHR_node_(hover|select)ability"
     r"|KHR_interactivity|KHR_implicit_shapes|EXT_(mesh|instance)_features|EXT_structural_metadata|EXT_mesh_manifold"
     r"|MSFT_lod|CESIUM_primitive_outline|VRMC?(_.*)?"
 )
-# These may change colours or the place of the whole, but not the shape.
-_ABOUT_LOOKS = re.compile(r"[^_]+_(materials?|textures?|techniques?|lights?|images?)(_.*)?|CESIUM_RTC")
+# These may change colours, but not the shape.
+_ABOUT_LOOKS = re.compile(r"[^_]+_(materials?|textures?|techniques?|lights?|images?)(_.*)?")
 _LISTS_ABOUT_LOOKS = {"materials", "textures", "images", "samplers"}
 
 
