@@ -8,43 +8,36 @@ from typing import Any
 import numpy as np
 
 from anyrast._arrays import Array, cross
+from anyrast.camera.operands import as_floats, as_matrix, is_compiling
 
 _FAR_FROM_ORIGIN = 1e5  # Survey coordinates begin here, where float32's steps reach a centimetre.
-
-
-def _as_floats(*values: Array) -> tuple[Any, list[Array]]:
-    """The module (numpy or torch) to compute with, and `values` as its floating-point arrays."""
-    torch = sys.modules.get("torch")
-    tensors = [value for value in values if torch and isinstance(value, torch.Tensor)]
-    if not torch or not tensors:
-        return np, [np.asarray(value, np.float64) for value in values]
-    dtype = torch.float64 if any(tensor.dtype == torch.float64 for tensor in tensors) else torch.float32
-    device = next((tensor.device for tensor in tensors if tensor.device.type != "cpu"), tensors[0].device)
-    return torch, [torch.as_tensor(value, dtype=dtype, device=device) for value in values]
 
 
 def _result(array: Array) -> Array:
     return array.astype(np.float32) if isinstance(array, np.ndarray) else array
 
 
-def _stacked(rows: Sequence[Sequence[Array]]) -> Array:
-    xp, entries = _as_floats(*(entry for row in rows for entry in row))
-    shape = xp.broadcast_shapes(*(entry.shape for entry in entries))
-    return xp.stack([xp.broadcast_to(entry, shape) for entry in entries], -1).reshape(*shape, 4, 4)
-
-
 def _matrix(rows: Sequence[Sequence[Array]]) -> Array:
-    return _result(_stacked(rows))
+    xp, entries = as_floats(*[entry for row in rows for entry in row])
+    shape = xp.broadcast_shapes(*[entry.shape for entry in entries])
+    return as_matrix(_result(xp.stack([xp.broadcast_to(x, shape) for x in entries], -1).reshape((*shape, 4, 4))))
 
 
-def _view_matrix(rows: Sequence[Sequence[Array]]) -> Array:
-    view = _stacked([*rows, [0, 0, 0, 1]])
-    return view if isinstance(view, np.ndarray) and (abs(view) > _FAR_FROM_ORIGIN).any() else _result(view)
+def _rigid(rotation: Array, translation: Array) -> Array:
+    xp, (rotation, column, last_row) = as_floats(rotation, translation[..., None], [[0, 0, 0, 1]])
+    batch = xp.broadcast_shapes(rotation.shape[:-2], column.shape[:-2])
+    rotation, column, last_row = (xp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (rotation, column, last_row))
+    matrix = xp.concatenate([xp.concatenate([rotation, column], -1), last_row], -2)
+    return as_matrix(matrix if _is_readable(matrix) and (abs(matrix) > _FAR_FROM_ORIGIN).any() else _result(matrix))
+
+
+def _is_readable(values: Array) -> bool:
+    """Reading a tensor would make a GPU wait, and reading anything would break a compiled graph."""
+    return not is_compiling() and isinstance(values, np.ndarray | np.bool_)
 
 
 def _require(condition: Array, message: str) -> None:
-    # Reading a tensor would make a GPU wait, so only NumPy values are checked.
-    if isinstance(condition, np.ndarray | np.bool_) and not condition.all():
+    if _is_readable(condition) and not condition.all():
         raise ValueError(message)
 
 
@@ -69,23 +62,23 @@ def _right(xp: Any, up: Array, back: Array) -> Array:
         return vector - _dot(vector, back) * back
 
     wanted, x_leans = across(cross(up, back)), abs(back[..., :1]) > 0.9
-    fallback = across(xp.where(x_leans, *(_as_floats(axis, back)[1][0] for axis in ((0, 1, 0), (1, 0, 0)))))
+    fallback = across(xp.where(x_leans, *(as_floats(axis, back)[1][0] for axis in ((0, 1, 0), (1, 0, 0)))))
+    smallest = sys.float_info.min if isinstance(back, np.ndarray) else xp.finfo(back.dtype).tiny
     # Chosen before the division, or the gradient would be NaN.
-    return _unit(xp.where(_dot(wanted, wanted) > xp.finfo(back.dtype).tiny ** 0.5, wanted, fallback))
+    return _unit(xp.where(_dot(wanted, wanted) > smallest**0.5, wanted, fallback))
 
 
 def look_at(eye: Array, target: Array = (0, 0, 0), up: Array = (0, 1, 0)) -> Array:
     """The view matrix (world to camera) of a camera at `eye` that faces `target`."""
-    xp, (eye, target, up) = _as_floats(eye, target, up)
+    xp, (eye, target, up) = as_floats(eye, target, up)
     for name, vector in ("eye", eye), ("target", target), ("up", up):
         _require_shape("look_at", name, vector, 3)
     _require(_dot(eye - target, eye - target) > 0, "look_at: eye and target must be different, finite points")
     _require(_dot(up, up) > 0, "look_at: up must be a direction, not zero")
     back = _unit(eye - target)
     right = _right(xp, up, back)
-    axes = right, cross(back, right), back
-    rows = [[axis[..., 0], axis[..., 1], axis[..., 2], -(axis * eye).sum(-1)] for axis in axes]
-    return _view_matrix(rows)
+    rotation = xp.stack([right, cross(back, right), xp.broadcast_to(back, right.shape)], -2)
+    return _rigid(rotation, -(rotation * eye[..., None, :]).sum(-1))
 
 
 def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0, 0, 0)) -> Array:
@@ -93,7 +86,7 @@ def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0,
 
     At azimuth 0 it stands on the +z side, at 90 on the +x side; at elevation 90 it looks straight down.
     """
-    xp, (azimuth, elevation, distance, target) = _as_floats(azimuth, elevation, distance, target)
+    xp, (azimuth, elevation, distance, target) = as_floats(azimuth, elevation, distance, target)
     azimuth, elevation = xp.deg2rad(azimuth + 0 * elevation), xp.deg2rad(elevation + 0 * azimuth)
 
     def direction(height: Array) -> Array:
@@ -110,7 +103,7 @@ def _frustum(operation: str, x_row: list[Array], y_row: list[Array], near: Array
 
 def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
     """The projection with vertical field of view `fov`, for an image whose width over height is `aspect`."""
-    xp, (fov, aspect, near, far) = _as_floats(fov, aspect, near, far)
+    xp, (fov, aspect, near, far) = as_floats(fov, aspect, near, far)
     _require((fov > 0) & (fov < 180), "perspective: fov must be between 0 and 180 degrees")
     _require(aspect > 0, "perspective: aspect must be positive")
     focal = 1 / xp.tan(xp.deg2rad(fov) / 2)
@@ -119,7 +112,7 @@ def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: 
 
 def orthographic(height: Array = 2.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
     """The parallel projection that shows `height` world units from the bottom of the image to its top."""
-    _, (height, aspect, near, far) = _as_floats(height, aspect, near, far)
+    _, (height, aspect, near, far) = as_floats(height, aspect, near, far)
     _require((height > 0) & (aspect > 0), "orthographic: height and aspect must be positive")
     _require((far > near) & (far < math.inf), "orthographic: far must be finite and greater than near")
     depth_row = [0, 0, 2 / (near - far), (near + far) / (near - far)]
@@ -131,7 +124,7 @@ def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array 
 
     As in OpenCV, (0, 0) is the centre of the top left pixel. Pair it with `from_extrinsics`.
     """
-    _, (intrinsics, near, far) = _as_floats(intrinsics, near, far)
+    _, (intrinsics, near, far) = as_floats(intrinsics, near, far)
     _require_shape("from_intrinsics", "intrinsics", intrinsics, 3, 3)
     height, width = resolution
     if min(height, width) <= 0:
@@ -145,11 +138,45 @@ def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array 
 
 def from_extrinsics(extrinsics: Array) -> Array:
     """The view matrix of an OpenCV world-to-camera pose [R | t], [..., 3, 4] or [..., 4, 4] (y down, z forward)."""
-    _, (pose,) = _as_floats(extrinsics)
+    _, (pose, signs) = as_floats(extrinsics, [[1], [-1], [-1]])
     if tuple(pose.shape[-2:]) != (4, 4):
         _require_shape("from_extrinsics", "extrinsics", pose, 3, 4)
-    rows = [[sign * pose[..., row, column] for column in range(4)] for row, sign in enumerate((1, -1, -1))]
-    return _view_matrix(rows)
+    rows = signs * pose[..., :3, :]
+    return _rigid(rows[..., :3], rows[..., 3])
+
+
+def from_quaternion(quaternion: Array, translation: Array = (0, 0, 0), *, scalar_first: bool = False) -> Array:
+    """The matrix that turns by `quaternion` [..., 4], of any length but zero, and then moves by `translation`.
+
+    The order is (x, y, z, w), as in glTF and SciPy; with `scalar_first` it is (w, x, y, z), as in COLMAP.
+    """
+    _, (quaternion, translation) = as_floats(quaternion, translation)
+    _require_shape("from_quaternion", "quaternion", quaternion, 4)
+    _require_shape("from_quaternion", "translation", translation, 3)
+    _require(_dot(quaternion, quaternion) > 0, "from_quaternion: quaternion must not be zero")
+    unit = _unit(quaternion)
+    vector, scalar = (unit[..., 1:], unit[..., :1]) if scalar_first else (unit[..., :3], unit[..., 3:])
+    return _rigid(_rotation(vector, scalar), translation)
+
+
+def from_axis_angle(rotation: Array, translation: Array = (0, 0, 0)) -> Array:
+    """The matrix that turns about `rotation` [..., 3] by its length in radians, and then moves by `translation`.
+
+    Zero is no turn and has its true gradient, so a correction to a pose can start there.
+    """
+    xp, (rotation, translation) = as_floats(rotation, translation)
+    _require_shape("from_axis_angle", "rotation", rotation, 3)
+    _require_shape("from_axis_angle", "translation", translation, 3)
+    # The addend keeps the root's slope finite. It is too small to change a float64 result.
+    angle = (_dot(rotation, rotation) + 1e-20) ** 0.5
+    return _rigid(_rotation(rotation * (xp.sin(angle / 2) / angle), xp.cos(angle / 2)), translation)
+
+
+def _rotation(vector: Array, scalar: Array) -> Array:
+    """Of a unit quaternion: I + 2 w K + 2 K K, where K takes the cross product with its vector part."""
+    _, (vector, identity) = as_floats(vector[..., None, :], [[1, 0, 0], [0, 1, 0], [0, 0, 1]])
+    skew = cross(identity, vector)
+    return identity + 2 * (scalar[..., None] * skew + cross(skew, vector))
 
 
 def project(points: Array, matrix: Array) -> Array:
@@ -157,7 +184,7 @@ def project(points: Array, matrix: Array) -> Array:
 
     `matrix` [..., 4, 4] is `projection @ view`.
     """
-    _, (points, matrix) = _as_floats(points, matrix)
+    _, (points, matrix) = as_floats(points, matrix)
     _require_shape("project", "points", points, 3)
     _require_shape("project", "matrix", matrix, 4, 4)
     # Not a matrix product: autocast and TF32 would round it, and equal points must give equal bits.

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from anyrast import files
 from anyrast._documents import Element, checked, read_json, refuse, require_member, whole
 from anyrast._options import INT32_MAX
+from anyrast.camera.operands import as_matrix
 
 CAMERAS_FILE = "cameras.json"
 _FORMAT = "anyrast-cameras"
@@ -97,4 +98,5 @@ def _read_view(entry: _StoredView, source: files.StrPath, field: str) -> View:
     for name, matrix in ("view", entry.view), ("projection", entry.projection):
         if np.linalg.det(matrix) == 0:
             refuse(source, f"{field}.{name}", "an invertible matrix", matrix)
-    return View(entry.image, (int(entry.height), int(entry.width)), np.array(entry.view), np.array(entry.projection))
+    view, projection = as_matrix(np.array(entry.view)), as_matrix(np.array(entry.projection))
+    return View(entry.image, (int(entry.height), int(entry.width)), view, projection)
