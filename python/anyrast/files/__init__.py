@@ -1,6 +1,7 @@
 """Reading and writing pictures and other files."""
 
 from anyrast._pixels import to_uint8
+from anyrast.files.batches import write_gif, write_grid
 from anyrast.files.outputs import Outputs
 from anyrast.files.pictures import (
     MAX_IMAGE_PIXELS,
@@ -32,5 +33,7 @@ __all__ = [
     "to_rgba",
     "to_uint8",
     "write_bytes",
+    "write_gif",
+    "write_grid",
     "write_image",
 ]
