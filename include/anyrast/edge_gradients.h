@@ -10,6 +10,8 @@ enum class Shading {
   any,
   /// They get none, as with a colour for each face or the nearest texel, so every change of colour is a border.
   flat,
+  /// They are continuous between triangles that share a vertex, so no border is sought there. This is the fastest.
+  smooth,
 };
 
 /// The gradient of `pos` that comes from moving the outlines, intersections and creases in the image `color`, given the

@@ -1,12 +1,8 @@
 #include "anyrast/edge_gradients.h"
 
-#include "kernels/edge_gradients/params.h"
 #include "ops/outlines.h"
 
 namespace anyrast {
-
-DECLARE_LANE_KERNEL("edge_gradients/kernels.h", mark_borders, EdgeGradientParams)
-DECLARE_LANE_KERNEL("edge_gradients/kernels.h", edge_gradients, EdgeGradientParams)
 
 namespace {
 
@@ -14,7 +10,7 @@ struct EdgeGradients final : Operation {
   Input<float> color{this, "color", differentiable};
   Input<float> pos{this, "pos", differentiable};
   Input<int> tri{this, "tri", saved}, triangle{this, "triangle", saved};
-  Option<bool> flat{this, "flat"};
+  Option<bool> flat{this, "flat"}, smooth{this, "smooth"};
   Output<float> copy{this, "copy", differentiable};
   Images images;
   kernels::EdgeGradientParams params{};
@@ -22,6 +18,7 @@ struct EdgeGradients final : Operation {
   EdgeGradients() : Operation("edge_gradients") {}
 
   void plan() override {
+    if (*flat && *smooth) refuse("colours cannot be both flat and smooth");
     images = Images::of_values(triangle);
     Images::of_channels(color);
     color.require_shape(images.with_channels(color.shape[-1]));
@@ -43,33 +40,15 @@ struct EdgeGradients final : Operation {
     color.grad = copy.grad;
     if (!pos.needs_grad) return;
     check_mesh();
-    params.grid = images.grid();
-    params.viewport = viewport_of(images, convention);
     params.channels = static_cast<int>(color.shape[-1]);
     params.color = color.read(job);
     params.pos = pos.read(job);
     params.tri = tri.read(job);
     params.triangle = triangle.read(job);
     params.grad_color = copy.read_grad(job);
-    params.flat = *flat ? 1 : 0;
-    params.near_limit = convention.near_limit;
-    params.far_limit = convention.far_limit;
-
-    params.layout = crossing_layout(images, params.mesh);
-    const std::int64_t marks = kernels::mark_words(params.layout);
-    int* crossings = job.scratch<int>(marks + 2 * params.layout.pixels, marks);
-    params.crossings = crossings;
-    find_outlines(job, images, convention,
-                  {.pos = params.pos,
-                   .tri = params.tri,
-                   .triangle = params.triangle,
-                   .crossings = crossings,
-                   .mesh = params.mesh,
-                   .both_axes = 1});
-    job.launch(kernels::mark_borders, params, {{"channels", params.channels}});
-    params.grid = grid_of_marks(job, images);
     params.grad_pos = pos.sum_grad(job);
-    job.launch(kernels::edge_gradients, params, {{"channels", params.channels}});
+    params.shading = *flat ? kernels::SHADING_FLAT : *smooth ? kernels::SHADING_SMOOTH : kernels::SHADING_ANY;
+    add_edge_gradients(job, images, convention, params);
   }
 };
 
@@ -91,6 +70,7 @@ Array edge_gradients(const Array& color, const Array& pos, const Array& tri, con
   EdgeGradients call;
   std::tie(call.color, call.pos, call.tri, call.triangle) = std::tie(color, pos, tri, triangle);
   std::tie(call.copy.grad, call.flat, call.convention) = std::tuple(gradient, shading == Shading::flat, convention);
+  call.smooth = shading == Shading::smooth;
   call.backward(context);
   return call.pos.grad;
 }

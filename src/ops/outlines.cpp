@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "anyrast/antialias.h"
 
@@ -15,6 +16,8 @@ DECLARE_LANE_KERNEL("outlines/topology_kernels.h", match_edges, TopologyParams)
 DECLARE_LANE_KERNEL("outlines/kernels.h", list_silhouettes, OutlineParams)
 DECLARE_LANE_KERNEL("outlines/kernels.h", survey_pixels, OutlineParams)
 DECLARE_LANE_KERNEL("outlines/kernels.h", trace_silhouettes, OutlineParams)
+DECLARE_LANE_KERNEL("edge_gradients/kernels.h", mark_borders, EdgeGradientParams)
+DECLARE_LANE_KERNEL("edge_gradients/kernels.h", edge_gradients, EdgeGradientParams)
 DECLARE_LANE_KERNEL("antialias/kernels.h", copy_image, CopyParams)
 
 namespace {
@@ -62,6 +65,45 @@ kernels::Grid tracing_grid(const Images& images, std::int64_t partitions) {
   return Job::image_grid(images.count(), partitions, warp * std::clamp<std::int64_t>(warps, 1, most_warps));
 }
 
+std::int64_t poses_of(const kernels::OutlineParams& params) {
+  return params.mesh.vertices_per_image != 0 ? params.images : 1;
+}
+
+/// Fills in `params` for a survey of the pixels, which is needed if it gets `shown`. False if there can be no outline.
+bool start_search(Job& job, const Images& images, const Convention& convention, kernels::OutlineParams& params) {
+  params.layout = crossing_layout(images, params.mesh);
+  const std::int64_t triangles = params.mesh.triangles;
+  if (params.layout.pixels == 0 || triangles == 0) return false;
+  params.grid = images.grid();
+  params.viewport = viewport_of(images, convention);
+  params.images = static_cast<int>(images.count());
+  params.partitions = static_cast<int>(divide_up(triangles, kernels::PARTITION_TRIANGLES));
+  params.long_edge_bits = job.gpu() != nullptr ? 5 : 3;
+  params.near_limit = convention.near_limit;
+  params.far_limit = convention.far_limit;
+  const std::int64_t poses = poses_of(params);
+  find_neighbours(job, params, static_cast<int>(poses));
+
+  // In a soup every edge is a silhouette. With enough triangles, most are hidden.
+  params.is_soup = params.mesh.vertices > 2 * triangles && triangles >= 64 ? 1 : 0;
+  if (params.like_nvdiffrast == 0 || params.is_soup != 0 || poses < images.count()) {
+    const std::int64_t words = images.count() * kernels::SHOWN_WORDS + divide_up(params.is_soup * poses * triangles, 4);
+    params.shown = job.scratch<int>(words, words);
+  }
+  return true;
+}
+
+void finish_search(Job& job, const Images& images, kernels::OutlineParams params) {
+  const std::int64_t poses = poses_of(params), triangles = params.mesh.triangles;
+  const std::int64_t counts = poses * params.partitions * kernels::EDGE_LENGTHS;
+  params.list = job.scratch<int>(3 * poses * triangles);
+  params.counts = job.scratch<int>(counts, counts);
+  params.grid = job.flat_grid(poses, triangles);
+  job.launch(kernels::list_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
+  params.grid = tracing_grid(images, params.partitions);
+  job.launch(kernels::trace_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
+}
+
 struct Topology final : Operation {
   Input<int> tri{this, "tri"};
   Output<int> topology{this, "topology"};
@@ -94,34 +136,28 @@ kernels::Grid grid_of_marks(const Job& job, const Images& images) {
 }
 
 void find_outlines(Job& job, const Images& images, const Convention& convention, kernels::OutlineParams params) {
-  params.layout = crossing_layout(images, params.mesh);
-  const std::int64_t triangles = params.mesh.triangles;
-  if (params.layout.pixels == 0 || triangles == 0) return;
+  if (!start_search(job, images, convention, params)) return;
+  if (params.shown != nullptr) job.launch(kernels::survey_pixels, params);
+  finish_search(job, images, params);
+}
 
-  const std::int64_t poses = params.mesh.vertices_per_image != 0 ? images.count() : 1;
-  params.viewport = viewport_of(images, convention);
-  params.images = static_cast<int>(images.count());
-  params.partitions = static_cast<int>(divide_up(triangles, kernels::PARTITION_TRIANGLES));
-  params.long_edge_bits = job.gpu() != nullptr ? 5 : 3;
-  params.near_limit = convention.near_limit;
-  params.far_limit = convention.far_limit;
-  find_neighbours(job, params, static_cast<int>(poses));
+void add_edge_gradients(Job& job, const Images& images, const Convention& convention,
+                        kernels::EdgeGradientParams params) {
+  kernels::OutlineParams search{
+      .pos = params.pos, .tri = params.tri, .triangle = params.triangle, .mesh = params.mesh, .both_axes = 1};
+  if (!start_search(job, images, convention, search)) return;
+  const std::int64_t marks = kernels::mark_words(search.layout);
+  params.crossings = search.crossings = job.scratch<int>(marks + 2 * search.layout.pixels, marks);
+  std::tie(params.shown, params.images, params.is_soup) = std::tie(search.shown, search.images, search.is_soup);
+  std::tie(params.grid, params.layout, params.viewport) = std::tie(search.grid, search.layout, search.viewport);
+  std::tie(params.near_limit, params.far_limit) = std::tie(search.near_limit, search.far_limit);
+  job.launch(kernels::mark_borders, params, {{"channels", params.channels}, {"shading", params.shading}});
+  finish_search(job, images, search);
 
-  // In a soup every edge is a silhouette. With enough triangles, most are hidden.
-  params.is_soup = params.mesh.vertices > 2 * triangles && triangles >= 64 ? 1 : 0;
-  if (params.like_nvdiffrast == 0 || params.is_soup != 0 || poses < images.count()) {
-    const std::int64_t words = images.count() * kernels::SHOWN_WORDS + divide_up(params.is_soup * poses * triangles, 4);
-    params.shown = job.scratch<int>(words, words);
-    params.grid = images.grid();
-    job.launch(kernels::survey_pixels, params);
-  }
-  const std::int64_t counts = poses * params.partitions * kernels::EDGE_LENGTHS;
-  params.list = job.scratch<int>(3 * poses * triangles);
-  params.counts = job.scratch<int>(counts, counts);
-  params.grid = job.flat_grid(poses, triangles);
-  job.launch(kernels::list_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
-  params.grid = tracing_grid(images, params.partitions);
-  job.launch(kernels::trace_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
+  params.grid = grid_of_marks(job, images);
+  params.face_materials = nullptr;
+  job.resume_sum(params.grad_pos);
+  job.launch(kernels::edge_gradients, params, {{"channels", params.channels}});
 }
 
 void copy_image(Job& job, kernels::CopyParams params) {

@@ -102,8 +102,9 @@ TrialResults try_antialias(const Context& context, Choices& choose, TrialInputs&
 TrialResults try_edge_gradients(const Context& context, Choices& choose, TrialInputs& inputs) {
   const auto& mesh = any_sheet(choose, inputs);
   const Array color = inputs.noise(image(choose.channels()));
-  return {{"the gradient of pos",
-           edge_gradients(color, mesh.pos, mesh.tri, mesh.fragments.triangle, inputs.gradient(color.shape), context)}};
+  const Shading shading = choose.among({Shading::any, Shading::smooth, Shading::flat});
+  return {{"the gradient of pos", edge_gradients(color, mesh.pos, mesh.tri, mesh.fragments.triangle,
+                                                 inputs.gradient(color.shape), context, {}, shading)}};
 }
 
 // Sides that halve unevenly from the fourth level on, evenly, and unevenly from the first.

@@ -6,16 +6,26 @@ from anyrast.ops.rasterize import Fragments, check_fragments
 
 
 def edge_gradients(
-    color: Array, fragments: Fragments, pos: Array, tri: Array, *, flat: bool = False, backend: str | None = None
+    color: Array,
+    fragments: Fragments,
+    pos: Array,
+    tri: Array,
+    *,
+    flat: bool = False,
+    smooth: bool = False,
+    backend: str | None = None,
 ) -> Array:
     """Returns a copy of `color`, [..., C], whose gradient also moves outlines, intersections and creases.
 
     `color` is the finished image, background included, and not yet blurred, cropped or masked. `pos` and `tri` are
     those that made `fragments`. Set `flat` if the colours get no gradient through the barycentrics, as with a colour
-    for each face or the nearest texel: then every change of colour moves with its surface.
+    for each face or the nearest texel: then every change of colour moves with its surface. Set `smooth` if they are
+    continuous between triangles that share a vertex, as interpolated ones are: that is faster, and takes no sharp
+    detail of a texture for a crease there.
     """
     check_fragments("edge_gradients", fragments)
-    return EDGE_GRADIENTS.run(backend, color=color, pos=pos, tri=tri, triangle=fragments.triangle, flat=flat).copy
+    drawn = {"color": color, "pos": pos, "tri": tri, "triangle": fragments.triangle}
+    return EDGE_GRADIENTS.run(backend, **drawn, flat=flat, smooth=smooth).copy
 
 
 def edge_gradients_backward(
@@ -26,9 +36,10 @@ def edge_gradients_backward(
     *,
     value: Array,
     flat: bool = False,
+    smooth: bool = False,
     backend: str | None = None,
 ) -> Array:
     """For NumPy: the gradient of `pos` from the borders, given that of the `value` of `edge_gradients`."""
     check_fragments("edge_gradients", fragments)
     drawn = {"color": color, "pos": pos, "tri": tri, "triangle": fragments.triangle}
-    return EDGE_GRADIENTS.backward(backend, **drawn, flat=flat, grad_copy=value)["pos"]
+    return EDGE_GRADIENTS.backward(backend, **drawn, flat=flat, smooth=smooth, grad_copy=value)["pos"]

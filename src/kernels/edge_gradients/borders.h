@@ -88,36 +88,52 @@ DEVICE Motion motion_of_end(const EdgeGradientParams* p, const PixelPair* pair, 
   return motion;
 }
 
-// `apart` holds where the faces share no vertex.
-DEVICE Border border_between(const EdgeGradientParams* p, Scene scene, const PixelPair* pair, Face first_face,
-                             Face second_face, const Plane* first, const Plane* second, mask apart, mask jumps) {
-  const mask both = first->live && second->live;
+// What two planes tell of triangles that share no vertex.
+typedef struct {
+  mask first_ends, second_ends, may_cut;
+} Meeting;
+
+// `overlap` holds where either triangle also covers the other's pixel.
+DEVICE Meeting meeting_of(const Plane* first, const Plane* second, real columns, real rows, mask overlap) {
   // How far the first plane lies before the second, at each pixel.
-  const real lead_here = depth_beside(second, -pair->columns, -pair->rows) - first->depth,
-             lead_there = second->depth - depth_beside(first, pair->columns, pair->rows);
+  const real lead_here = depth_beside(second, -columns, -rows) - first->depth,
+             lead_there = second->depth - depth_beside(first, columns, rows);
   const real slopes = steepness(first) + steepness(second), bend = bend_between(first, second);
   const real gap = DEPTH_NOISE + 2.0f * slopes;
-  const mask first_ends = first->live && apart && (!second->live || fmin(lead_here, lead_there) > gap);
-  const mask second_ends = second->live && apart && (!first->live || fmax(lead_here, lead_there) < -gap);
+  Meeting meeting;
+  meeting.first_ends = first->live && (!second->live || fmin(lead_here, lead_there) > gap);
+  meeting.second_ends = second->live && (!first->live || fmax(lead_here, lead_there) < -gap);
 
   // Each plane is the nearer at its own pixel. Between surfaces that are parallel but for rounding, the border is noise
   // and so would its motion be.
-  const real per_column = first->per_column - second->per_column, per_row = first->per_row - second->per_row;
-  const real slack = DEPTH_NOISE + 0.125f * (fabs(per_column) + fabs(per_row));
-  mask cut = both && apart && lead_here > -slack && lead_there < slack && bend > 0x1p-16f * slopes * slopes + 0x1p-54f;
+  const real slack =
+      DEPTH_NOISE + 0.125f * (fabs(first->per_column - second->per_column) + fabs(first->per_row - second->per_row));
+  const mask crosses = first->live && second->live && lead_here > -slack && lead_there < slack &&
+                       bend > 0x1p-16f * slopes * slopes + 0x1p-54f;
   // A hollow in one surface does that too. But its triangles do not overlap or, if they are too small to tell, it bends
   // little, and no more than it does nearby.
+  meeting.may_cut = crosses && (overlap || bend > 0x1p-9f * slopes * slopes + DEPTH_NOISE * DEPTH_NOISE);
+  return meeting;
+}
+
+// `apart` holds where the faces share no vertex.
+DEVICE Border border_between(const EdgeGradientParams* p, Scene scene, const PixelPair* pair, Face first_face,
+                             Face second_face, const Plane* first, const Plane* second, mask apart, mask jumps) {
   const mask overlap =
       covers_beside(first, pair->columns, pair->rows) || covers_beside(second, -pair->columns, -pair->rows);
-  cut = cut && (overlap || bend > 0x1p-9f * slopes * slopes + DEPTH_NOISE * DEPTH_NOISE);
+  const Meeting meeting = meeting_of(first, second, pair->columns, pair->rows, overlap);
+  const mask first_ends = apart && meeting.first_ends, second_ends = apart && meeting.second_ends;
+  mask cut = apart && meeting.may_cut;
   if (any_lane(cut)) cut = cut && !share_a_point(scene, first_face, second_face);
   if (any_lane(cut && !overlap)) {
-    cut = cut && (overlap || bend > 4.0f * bend_around(p, scene, pair, first, second, cut && !overlap));
+    const real around = bend_around(p, scene, pair, first, second, cut && !overlap);
+    cut = cut && (overlap || bend_between(first, second) > 4.0f * around);
   }
 
   Border border = {motion_of_end(p, pair, first, 1.0f, first_ends), motion_of_end(p, pair, second, -1.0f, second_ends)};
-  const real crease = where(both && jumps && !(cut || first_ends || second_ends), 0.5f, 0.0f);
-  const real advance = where(cut, advance_of_cut(pair, per_column, per_row), 0.0f);
+  const real crease = where(first->live && second->live && jumps && !(cut || first_ends || second_ends), 0.5f, 0.0f);
+  const real advance =
+      where(cut, advance_of_cut(pair, first->per_column - second->per_column, first->per_row - second->per_row), 0.0f);
   border.first.per_slide = border.first.per_slide + crease;
   border.second.per_slide = border.second.per_slide + crease;
   border.first.per_depth = border.first.per_depth + advance;

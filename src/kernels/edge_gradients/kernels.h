@@ -5,6 +5,9 @@
 #include "kernels/edge_gradients/borders.h"
 #include "kernels/edge_gradients/marking.h"
 #include "kernels/outlines/marks.h"
+#ifndef ANYRAST_GPU
+#include <kernels/edge_gradients/cpu_marking.h>
+#endif
 
 KERNELS_BEGIN
 
@@ -83,14 +86,13 @@ DEVICE void edge_gradients_pixels(const EdgeGradientParams* p, Pixels pixels, Su
     pair.column = to_real(pixels.column) - p->viewport.centre_column;
     pair.row = to_real(pixels.row) - p->viewport.centre_row;
     pair.rows = where(pair.vertical, 1.0f, 0.0f), pair.columns = 1.0f - pair.rows;
-    const mask outlined = (marks & neighbour) != 0, apart = (parted & neighbour) != 0,
-               jumps = (jumping & neighbour) != 0;
+    const mask outlined = (marks & neighbour) != 0, apart = !outlined && (parted & neighbour) != 0,
+               jumps = !outlined && (jumping & neighbour) != 0;
     if (any_lane(outlined)) move_outline(p, scene, &pair, pixels.element, gain, outlined, sums);
     if (any_lane(apart || jumps)) move_other_border(p, scene, &pair, gain, apart, jumps, sums);
   }
 }
 
-LANE_KERNEL(mark_borders, EdgeGradientParams, mark_borders_lanes)
 LANE_KERNEL_ON_MARKS(edge_gradients, EdgeGradientParams, edge_gradients_pixels, prefetch_pixel)
 
 KERNELS_END

@@ -3,12 +3,16 @@
 
 #include "kernels/edge_gradients/params.h"
 #include "kernels/mesh/fetch.h"
-#include "kernels/outlines/lanes.h"
+#include "kernels/outlines/survey.h"
 
 KERNELS_BEGIN
 
 // A pair's first pixel has the second's bit in its marks, shifted by these.
 enum { JUMP_SHIFT = 3, APART_SHIFT = 4 };
+
+DEVICE int jump_bit(int neighbour) { return 1 << neighbour << JUMP_SHIFT; }
+DEVICE int apart_bit(int neighbour) { return 1 << neighbour << APART_SHIFT; }
+DEVICE mask is_apart(i32 marks, int neighbour) { return (marks & apart_bit(neighbour)) != 0; }
 
 DEVICE mask is_corner_of(i32 vertex, Corners v) { return vertex == v.a || vertex == v.b || vertex == v.c; }
 
@@ -41,7 +45,7 @@ DEVICE ColourSteps colour_steps(const EdgeGradientParams* p, Lanes before, Lanes
     const real4 a = load4(color, p->channels, count, first), b = load4(color, p->channels, count, second);
     const real step = largest_of(sub4(b, a));
     steps.within = fmax(step, steps.within);
-    if (p->flat || !any_lane(step != 0.0f)) continue;
+    if (p->shading == SHADING_FLAT || !any_lane(step != 0.0f)) continue;
     const real back = largest_of(sub4(load4(color, p->channels, count, before), a)),
                on = largest_of(sub4(load4(color, p->channels, count, after), b));
     steps.before = fmax(where(step != 0.0f, back, 0.0f), steps.before);
@@ -65,49 +69,106 @@ DEVICE mask colour_jumps(const EdgeGradientParams* p, Lanes before, i32 first, i
          (level_after && wide_after && !wide_before);
 }
 
+// Of the pairs from `lanes` to a neighbour, those whose colours differ, and those whose colour jumps.
+typedef struct {
+  mask differs, jumps;
+} ColourChange;
+
+DEVICE ColourChange colour_change(const EdgeGradientParams* p, Lanes lanes, int neighbour, i32 own, i32 other) {
+  const Lanes second = neighbour_of(lanes, p->grid, neighbour);
+  const Lanes before = neighbour_of(lanes, p->grid, neighbour - 1), after = neighbour_of(second, p->grid, neighbour);
+  const ColourSteps steps = colour_steps(p, before, lanes, second, after);
+  const mask differs = lanes.live && steps.within != 0.0f;
+  ColourChange change = {differs, differs};
+  if (p->shading != SHADING_FLAT && any_lane(differs)) {
+    change.jumps = differs && colour_jumps(p, before, own, other, after, steps);
+  }
+  return change;
+}
+
+DEVICE i32 material_of(const EdgeGradientParams* p, i32 triangle, mask live) {
+  return gather_int(p->face_materials, triangle, live && is_index(triangle, p->mesh.triangles));
+}
+
 DEVICE mask can_differ(const EdgeGradientParams* p, i32 own, i32 other) {
-  return own != other || (p->flat != 0 && own >= 0);
+  return own != other || (p->shading == SHADING_FLAT && own >= 0);
 }
 
-// At a row's end, a whole vector would reach into the next row, which another thread may be marking.
-DEVICE i32 load_marks(const EdgeGradientParams* p, Lanes lanes) {
-  GLOBAL const unsigned char* marks = (GLOBAL const unsigned char*)p->crossings;
-  if (all_lanes(lanes.live)) return load_byte(marks, lanes);
-  return gather_byte(marks + lanes.start, lanes.element - lane_of(lanes.element, 0), lanes.live);
-}
-
-// The grid is the pixels.
-DEVICE void mark_borders_lanes(const EdgeGradientParams* p, Lanes lanes, Sums* sums) {
-  (void)sums;
-  if (!p->flat && is_uniform(p->triangle, p->grid, lanes)) return;
-  const i32 own = load_triangle(p->triangle, p->mesh, lanes),
-            right = load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, 1)),
-            below = load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, 3));
+// Surveys the pixels for the search, and marks as apart each pair that may have a border.
+DEVICE i32 mark_candidates(const EdgeGradientParams* p, Lanes lanes) {
+  const Lanes next_column = neighbour_of(lanes, p->grid, 1), next_row = neighbour_of(lanes, p->grid, 3);
+  const i32 own = load_triangle(p->triangle, p->mesh, lanes), right = load_triangle(p->triangle, p->mesh, next_column),
+            below = load_triangle(p->triangle, p->mesh, next_row);
+  if (any_lane(own != right || own != below)) {
+    const Survey survey = SURVEY_OF(p);
+    if (!CLAIMS_KEYS) clear_keys(p->crossings, p->layout, only(lanes, next_column.live || next_row.live));
+    note_shown(survey, lanes.image, own, right, below);
+  }
   const Lanes some = only(lanes, can_differ(p, own, right) || can_differ(p, own, below));
-  if (!any_lane(some.live)) return;
-  const i32 outlines = load_marks(p, lanes);
-  const mask pulls = has_gradient(p, some);
+  if (!any_lane(some.live)) return 0;
+  const bool smooth = p->shading == SHADING_SMOOTH;
+  const mask pulls = smooth ? some.live : has_gradient(p, some);
+  const i32 material = smooth && p->face_materials ? material_of(p, own, some.live) : 0;
   i32 marks = 0;
-  Face face = {{0, 0, 0}, false};
   UNROLL
   for (int neighbour = 1; neighbour < NEIGHBOURS; neighbour += 2) {
     const i32 other = is_vertical(neighbour) ? below : right;
-    const Lanes second =
-        neighbour_of(only(some, can_differ(p, own, other) && (outlines & 1 << neighbour) == 0), p->grid, neighbour);
-    mask live = second.live && pulls;
-    if (any_lane(second.live && !pulls)) live = live || has_gradient(p, second);
-    if (!any_lane(live)) continue;
-    const Lanes before = neighbour_of(only(lanes, live), p->grid, neighbour - 1),
-                after = neighbour_of(only(second, live), p->grid, neighbour);
-    const ColourSteps steps = colour_steps(p, before, only(lanes, live), only(second, live), after);
-    live = live && steps.within != 0.0f;
-    if (!any_lane(live)) continue;
-    const mask jumps = p->flat ? live : colour_jumps(p, before, own, other, after, steps);
-    if (!any_lane(face.live)) face = fetch_face(p->tri, p->mesh, own, some.live);
-    const mask apart = live && !share_a_vertex(face, fetch_face(p->tri, p->mesh, other, live));
-    marks = marks | where(jumps, 1 << neighbour << JUMP_SHIFT, 0) | where(apart, 1 << neighbour << APART_SHIFT, 0);
+    const Lanes second = only(is_vertical(neighbour) ? next_row : next_column, can_differ(p, own, other));
+    ColourChange change = {second.live, false};
+    if (!smooth) {
+      if (any_lane(second.live && !pulls)) change.differs = second.live && (pulls || has_gradient(p, second));
+      if (any_lane(change.differs)) change = colour_change(p, only(lanes, change.differs), neighbour, own, other);
+    } else if (p->face_materials) {
+      change.jumps = second.live && material_of(p, other, second.live) != material;
+    }
+    marks = marks | where(change.jumps, jump_bit(neighbour), 0) | where(change.differs, apart_bit(neighbour), 0);
   }
-  if (any_lane(marks != 0)) store_byte((GLOBAL unsigned char*)p->crossings, lanes, outlines | marks);
+  return marks;
 }
+
+// Triangles that share a vertex are not apart.
+DEVICE i32 without_joined(i32 marks, Face own, Face right, Face below) {
+  return marks & where(share_a_vertex(own, right), ~apart_bit(1), -1) &
+         where(share_a_vertex(own, below), ~apart_bit(3), -1);
+}
+
+// A smooth colour may still jump between triangles that are apart, as at a hard edge whose vertices are split.
+DEVICE i32 with_seams(const EdgeGradientParams* p, Lanes lanes, i32 marks) {
+  const i32 own = load_triangle(p->triangle, p->mesh, lanes);
+  UNROLL
+  for (int neighbour = 1; neighbour < NEIGHBOURS; neighbour += 2) {
+    const i32 other = load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, neighbour));
+    const Lanes apart = only(lanes, is_apart(marks, neighbour) && (own | other) >= 0);
+    if (!any_lane(apart.live)) continue;
+    marks = marks | where(colour_change(p, apart, neighbour, own, other).jumps, jump_bit(neighbour), 0);
+  }
+  return marks;
+}
+
+DEVICE void store_marks(const EdgeGradientParams* p, Lanes lanes, i32 marks) {
+  store_byte((GLOBAL unsigned char*)p->crossings, lanes, marks);
+}
+
+#ifdef ANYRAST_GPU
+
+DEVICE Face face_at(const EdgeGradientParams* p, Lanes lanes) {
+  return fetch_face(p->tri, p->mesh, load_triangle(p->triangle, p->mesh, lanes), lanes.live);
+}
+
+// The grid is the pixels. A CPU's loop is in cpu_marking.h.
+DEVICE void mark_borders_lanes(const EdgeGradientParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  i32 marks = mark_candidates(p, lanes);
+  if (marks == 0) return;
+  marks =
+      without_joined(marks, face_at(p, lanes), face_at(p, neighbour_of(only(lanes, is_apart(marks, 1)), p->grid, 1)),
+                     face_at(p, neighbour_of(only(lanes, is_apart(marks, 3)), p->grid, 3)));
+  if (marks == 0) return;
+  store_marks(p, lanes, p->shading == SHADING_SMOOTH ? with_seams(p, lanes, marks) : marks);
+}
+
+LANE_KERNEL(mark_borders, EdgeGradientParams, mark_borders_lanes)
+
+#endif
 
 KERNELS_END

@@ -16,8 +16,10 @@ typedef struct {
   bool marks;       // Otherwise the edge only keeps its pairs from those that it hides.
 } Trace;
 
+DEVICE int in_word_of_marks(i64 pixel, int bits) { return (int)((unsigned)bits << 8 * (pixel & 3)); }
+
 DEVICE void mark_pixel(const OutlineParams* p, i64 pixel, int bits) {
-  atomic_set_bits(p->crossings + (pixel >> 2), (int)((unsigned)bits << 8 * (pixel & 3)));
+  atomic_set_bits(p->crossings + (pixel >> 2), in_word_of_marks(pixel, bits));
 }
 
 DEVICE void record_pair(const OutlineParams* p, int image, const Trace* trace, i32 first_pixel, Verdict verdict) {
@@ -28,6 +30,13 @@ DEVICE void record_pair(const OutlineParams* p, int image, const Trace* trace, i
   FOR_EACH_LANE(lane, verdict.accepted) {
     const i64 pixel = first_pixel_of(p->layout, image) + lane_of(first_pixel, lane);
     GLOBAL int* word = p->crossings + first_key_of(p->layout, pixel) + lane_of(axis, lane);
+#if CLAIMS_KEYS
+    if (p->both_axes) {
+      const int earlier_neighbour = in_word_of_marks(pixel, lane_of(bits, lane));
+      raise_unset(word, lane_of(key, lane), p->crossings + (pixel >> 2), earlier_neighbour, 2 * earlier_neighbour);
+      continue;
+    }
+#endif
     // By nvdiffrast's rule a pair has one edge at most, so its keys need no clearing.
     if (p->like_nvdiffrast) {
       *word = lane_of(key, lane);

@@ -11,8 +11,12 @@ DEVICE int atomic_add_word(GLOBAL int* at, int value) { return (int)atomic_add_u
 // Gives each live lane the next number of a counter.
 DEVICE i32 take_numbers(GLOBAL int* counter, mask live) { return live ? atomic_add_word(counter, 1) : 0; }
 
-// A word that other threads may be raising.
-DEVICE int glance_at(GLOBAL const int* at) { return *(volatile GLOBAL const int*)at; }
+// A word that other threads may be raising. OpenCL 1.2 has no atomic load, and defines no other read of such a word.
+#ifdef __OPENCL_VERSION__
+DEVICE int glance_at(GLOBAL int* at) { return atomic_or(at, 0); }
+#else
+DEVICE int glance_at(GLOBAL int* at) { return *(volatile GLOBAL int*)at; }
+#endif
 
 // For a way out that pays on a GPU, while a CPU would often mispredict it.
 DEVICE bool is_idle_thread(mask live) { return !live; }
@@ -39,6 +43,19 @@ DEVICE i32 take_numbers(int* counter, mask live) {
 }
 
 DEVICE int glance_at(const int* at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
+
+// `atomic_raise` of a word that holds anything until the first thread has claimed it. Sets `ready` in `flags`.
+DEVICE void raise_unset(int* at, int value, int* flags, int claimed,
+                        int ready) {  // NOLINT(readability-non-const-parameter)
+  if ((__atomic_fetch_or(flags, claimed, __ATOMIC_RELAXED) & claimed) == 0) {
+    __atomic_store_n(at, value, __ATOMIC_RELAXED);
+    __atomic_fetch_or(flags, ready, __ATOMIC_RELEASE);
+    return;
+  }
+  while ((__atomic_load_n(flags, __ATOMIC_ACQUIRE) & ready) == 0) {
+  }
+  atomic_raise(at, value);
+}
 
 DEVICE bool is_idle_thread(mask /*live*/) { return false; }
 

@@ -35,12 +35,23 @@ DEVICE Plane plane_of(Scene scene, Surface surface, real column, real row, mask 
   return plane_at(scene, fetch_face(scene.tri, scene.mesh, surface.triangle, live), column, row);
 }
 
+DEVICE real rank_of(const Candidate* c, mask is_sure) {
+  return where(is_sure, 0.5f, 0.0f) + 0.499f * clamped(c->distance, 0.0f, 1.0f);
+}
+
 // Any triangle's edge counts, as the outline of a fine mesh belongs to triangles that cover no centre.
 DEVICE Verdict judge(const OutlineParams* p, Scene scene, const Candidate* c) {
   Verdict verdict = {c->live && c->inner.triangle >= 0 && c->outer.triangle != c->triangle &&
                          c->depth >= p->near_limit - DEPTH_NOISE && c->depth <= p->far_limit + DEPTH_NOISE,
                      0.0f};
   if (!any_lane(verdict.accepted)) return verdict;
+
+  // The outermost edge is the outline. But one that was surely drawn, and is no wrinkle of the outer surface, goes
+  // first.
+  const ShownRange range = shown_range(p, scene.image);
+  const mask drawn = c->triangle >= range.first && c->triangle < range.end;
+  verdict.rank = rank_of(c, drawn);
+  if (!any_lane(verdict.accepted && c->outer.triangle >= 0)) return verdict;
 
   // The edge must lie before the outer surface. Where depths cannot tell, that surface must have lost the inner pixel.
   const Plane outer = plane_of(scene, c->outer, c->column + c->columns, c->row + c->rows, verdict.accepted);
@@ -57,12 +68,7 @@ DEVICE Verdict judge(const OutlineParams* p, Scene scene, const Candidate* c) {
   const mask floats = outer.live && surface - c->depth > 0.5f * fmax(clearance, 0.0f) + margin;
   verdict.accepted = verdict.accepted && !floats;
 
-  // The outermost edge is the outline. But one that was surely drawn, and is no wrinkle of the outer surface, goes
-  // first.
-  const ShownRange range = shown_range(p, scene.image);
-  const mask is_sure = c->triangle >= range.first && c->triangle < range.end &&
-                       (!outer.live || fabs(c->depth - inner.depth) <= fabs(c->depth - outer.depth));
-  verdict.rank = where(is_sure, 0.5f, 0.0f) + 0.499f * clamped(c->distance, 0.0f, 1.0f);
+  verdict.rank = rank_of(c, drawn && (!outer.live || fabs(c->depth - inner.depth) <= fabs(c->depth - outer.depth)));
   return verdict;
 }
 

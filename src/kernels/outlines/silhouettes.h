@@ -59,7 +59,7 @@ DEVICE void list_silhouettes_lanes(const OutlineParams* p, Lanes lanes, Sums* su
   (void)sums;
   Lanes shared = in_first_image(lanes, p->grid);
   i32 suspects = p->suspects ? load_byte(p->suspects, shared) : where(lanes.live, 7, 0);
-  const mask unseen = p->is_soup ? load_byte(shown_triangles(p), lanes) == 0 : !lanes.live;
+  const mask unseen = p->is_soup ? load_byte(shown_triangles(p->shown, p->images), lanes) == 0 : !lanes.live;
   if (p->like_nvdiffrast) suspects = where(unseen, 0, suspects);
   if (!any_lane(suspects != 0)) return;
   shared = only(shared, suspects != 0);

@@ -34,21 +34,24 @@ DEVICE int enter_edge(const TopologyParams* p, int triangle, int corner) {
   const OppositeEdge edge = edge_opposite(p, triangle, corner);
   const int opposite = edge.opposite, low = edge.low, high = edge.high;
   unsigned key = first_key(low, high);
-  for (int tries = 0;; ++tries) {
-    const int slot = slot_of(p, key);
+  // No `return` inside the loop: see "Loops" in docs/kernels.md.
+  int slot = 0;
+  bool entered = false;
+  for (int tries = 0; !entered; ++tries) {
+    slot = slot_of(p, key);
     GLOBAL int* words = p->edges + (i64)slot * EDGE_WORDS;
     const int first = atomic_claim(words + EDGE_FIRST_CORNER, 3 * triangle + corner + 1) - 1;
-    if (first < 0) return slot;
+    entered = first < 0;
+    if (entered) continue;
     const OppositeEdge other = edge_opposite(p, first / 3, first % 3);
     const int third = other.opposite;
-    if (other.low == low && other.high == high) {
-      if (opposite < third) atomic_raise(words + EDGE_LOWEST, third - opposite);
-      if (opposite > third) atomic_raise(words + EDGE_HIGHEST, opposite - third);
-      return slot;
-    }
+    entered = other.low == low && other.high == high;
+    if (entered && opposite < third) atomic_raise(words + EDGE_LOWEST, third - opposite);
+    if (entered && opposite > third) atomic_raise(words + EDGE_HIGHEST, opposite - third);
     // One step aside, then far away, so that crowded stretches do not grow together; then every slot in turn.
     key = tries % 2 == 0 || tries > 32 ? slot + 1u : (key ^ key >> 15) * 0x9e3779b1u + low * 0x85ebca6bu + high;
   }
+  return slot;
 }
 
 // Whether a triangle has three different corners, and so edges to enter.
