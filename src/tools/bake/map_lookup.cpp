@@ -12,7 +12,8 @@ float place_of(double coordinate, int count, TextureWrap wrap, bool pixelated) {
   if (wrap == TextureWrap::repeat) coordinate -= std::floor(coordinate);
   if (wrap == TextureWrap::mirror) coordinate = 1 - std::abs(coordinate - 2 * std::floor(coordinate / 2) - 1);
   coordinate = std::clamp(coordinate, 0.0, 1.0) * count;
-  return static_cast<float>(pixelated ? std::floor(coordinate) : coordinate - 0.5);
+  // A coordinate just below zero repeats to exactly one, past the last texel.
+  return static_cast<float>(pixelated ? std::min(std::floor(coordinate), count - 1.0) : coordinate - 0.5);
 }
 
 }  // namespace
