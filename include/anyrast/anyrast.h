@@ -18,3 +18,4 @@
 #include "anyrast/rasterize.h"
 #include "anyrast/texture.h"
 #include "anyrast/unwrap.h"
+#include "anyrast/voxels.h"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "python/call.h"
+#include "python/map_lookup.h"
 #include "python/progress.h"
 
 namespace anyrast::python {
@@ -16,11 +17,6 @@ namespace {
 BakeMesh mesh_of(Call& call, nb::handle mesh) {
   return {call.floats(mesh.attr("vertices"), "vertices"), call.floats(mesh.attr("uv"), "uv"),
           call.ints(mesh.attr("faces"), "faces"), call.floats(mesh.attr("normals"), "normals")};
-}
-
-template <class Member>
-void read(nb::handle object, const char* name, Member& member) {
-  member = nb::cast<Member>(object.attr(name));
 }
 
 std::vector<BakeView> views_of(Call& call, nb::handle pictures) {
@@ -35,16 +31,6 @@ std::vector<BakeView> views_of(Call& call, nb::handle pictures) {
     read(picture, "gain", view.correction.gain);
   }
   return views;
-}
-
-MapLookup lookup_of(Call& call, nb::handle given) {
-  MapLookup lookup{call.bytes(given.attr("texture"), "texture")};
-  read(given, "factor", lookup.factor);
-  read(given, "uv_transform", lookup.uv_transform);
-  read(given, "pixelated", lookup.pixelated);
-  const auto wrap = nb::cast<std::array<std::uint8_t, 2>>(given.attr("wrap"));
-  lookup.wrap = {TextureWrap{wrap[0]}, TextureWrap{wrap[1]}};
-  return lookup;
 }
 
 BakeSource source_of(Call& call, nb::handle given) {

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,79 @@ def pictures(tmp_path, monkeypatch):
     images = world.render(views, projection, (48, 48))
     blocks.save_map("map.json", world)
     blocks.save_dataset("set", images, views, projection)
+    Path("mesh.obj").write_text("mtllib mesh.mtl\nusemtl a\nv 0 0 0\nv 2 0 0\nv 2 0 1\nv 0 0 1\nf 1 2 3 4\n")
+    Path("mesh.mtl").write_text("newmtl a\nKd 0.2 0.4 0.7\n")
     return images
+
+
+@pytest.mark.parametrize(
+    ("options", "size", "material"),
+    [("", (4, 1, 2), "Water"), ("--up Z", (4, 2, 1), "Water"), ("--materials snow,Stone", (4, 1, 2), "Stone")],
+)
+def test_voxelize_writes_a_map(capsys, options, size, material):
+    result = run_command(capsys, "blocks", "voxelize", "mesh.obj", "-o", "a.json", "--size", 4, *options.split())
+    assert result.stdout == f"Wrote a.json: 8 blocks on a grid of {'x'.join(map(str, size))}.\n"
+    world = blocks.load_map("a.json")
+    assert (world.grid_size, {world.palette.names[index] for index in world.materials}) == (size, {material})
+
+
+def test_a_mesh_comes_back_through_a_map_and_a_dataset_with_its_own_look(capsys):
+    paints, light = {"Ink": (0.1, 0.2, 0.8), "Rose": (0.9, 0.4, 0.4)}, blocks.Lighting(sky_color=(1, 1, 1))
+    blocks.save_map("look.json", blocks.BlockMap.from_grid([[[-1]]], 0.5, paints, light))
+    for command in (
+        "voxelize mesh.obj -o a.json --size 6 --like look.json",
+        "capture a.json -o views --views 10 --size 64x48",
+        "fit views -o b.json",
+    ):
+        assert run_command(capsys, "blocks", *command.split()).returncode == 0
+    made, found, dataset = blocks.load_map("a.json"), blocks.load_map("b.json"), blocks.load_dataset("views")
+    assert (found.world_scale, found.palette.names, found.lighting) == (0.5, ("Ink", "Rose"), light)
+    np.testing.assert_array_equal(found.to_grid(), np.zeros((6, 1, 3)))
+    assert (len(dataset), len(dataset.like)) == (10, 0)
+    for index, image in enumerate(made.render(dataset.views, dataset.projections, (48, 64))):
+        np.testing.assert_array_equal(dataset.image(index), image)
+        covered = (image != 255).any(-1)
+        assert covered[1:-1, 1:-1].sum() == covered.sum() > 0
+
+
+def test_a_capture_replaces_only_an_earlier_capture(capsys):
+    def capture(folder, views):
+        return run_command(capsys, "blocks", "capture", "map.json", "-o", folder, "--views", views, "--size", 8)
+
+    before = contents()
+    assert "was not made by" in capture("set", 2).stderr and contents() == before
+    assert capture("out", 5).returncode == 0
+    files.write_image("out/images/view_003.png", np.ones((2, 2)))
+    assert capture("out", 2).returncode == 0
+    assert sorted(path.stem for path in Path("out/images").iterdir()) == ["view_000", "view_001", "view_003"]
+    before = contents()
+    assert capture("out", 5).returncode == 1 and contents() == before
+
+
+def test_an_interrupted_capture_leaves_no_dataset_and_can_be_repeated():
+    def stop(step, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    world = blocks.load_map("map.json")
+    blocks.capture("out", world, 3, (8, 8))
+    with pytest.raises(KeyboardInterrupt):
+        blocks.capture("out", world, 4, (8, 8), progress=stop)
+    assert not Path("out/metadata.json").exists()
+    blocks.capture("out", world, 4, (8, 8))
+    assert len(blocks.load_dataset("out")) == 4
+    with pytest.raises(ValueError, match="has no blocks"):
+        blocks.capture("out", blocks.BlockMap.empty())
+
+
+@pytest.mark.parametrize(
+    ("record", "message"), [({"version": 2}, "anyrast.version must be 1"), ({"version": 1}, "anyrast.map")]
+)
+def test_a_bad_record_of_the_grid_is_named(record, message):
+    file = Path("set/metadata.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"anyrast": record}))
+    with pytest.raises(ValueError, match=message):
+        blocks.load_dataset("set")
 
 
 def test_render_from_a_datasets_camera(capsys, pictures):
@@ -77,6 +150,13 @@ def test_fit_tells_when_its_default_grid_is_not_the_pictures(capsys, monkeypatch
 @pytest.mark.parametrize(
     ("command", "code", "message"),
     [
+        ("voxelize map.json -o a.json", 1, "not a mesh file"),
+        ("voxelize mesh.obj -o a.json --up x", 2, "not y or z"),
+        ("voxelize mesh.obj -o a.json --materials Gold", 1, "the materials are Air, Grass"),
+        ("voxelize mesh.obj -o a.json --size 60000", 1, "choose a smaller size"),
+        ("capture map.json -o out --views 1000000", 1, "may have 100,000 views"),
+        ("capture map.json -o out --size 16000", 1, "could not be read back"),
+        ("capture map.json -o map.json", 1, "not a folder that can be written to"),
         ("render absent.json -o a.png", 1, "absent.json: No such file"),
         ("render set/metadata.json -o a.png", 1, "blocks must be a list"),
         ("render map.json -o a.png --view 1", 2, "needs --dataset"),
@@ -96,6 +176,10 @@ def test_mistakes_are_explained(capsys, command, code, message):
 @pytest.mark.parametrize(
     "command",
     [
+        "voxelize mesh.obj -o mesh.obj",
+        "voxelize mesh.obj -o mesh.mtl",
+        "voxelize mesh.obj --like map.json -o map.json",
+        "capture linked/metadata.json -o linked",
         "fit set -o set/metadata.json",
         "fit set/metadata.json -o set/images/view_007.png",
         "fit set --like map.json -o map.json",
@@ -109,6 +193,7 @@ def test_no_input_is_overwritten(capsys, command):
     Path("map.png").symlink_to("map.json")
     files.write_image("tiles/Dirt.png", np.ones((2, 2, 3)))
     Path("linked").mkdir()
+    Path("linked/metadata.json").symlink_to("../map.json")
     Path("linked/difference_003.png").symlink_to("../set/images/view_003.png")
     before = contents()
     result = run_command(capsys, "blocks", *command.split())
@@ -134,7 +219,13 @@ def test_no_command_needs_pytorch():
 import sys
 sys.modules["torch"] = None
 from anyrast.cli import create_app
-for line in "render map.json -o a.png --size 8", "compare map.json set", "fit set -o b.json --like map.json --rounds 1":
+for line in (
+    "voxelize mesh.obj -o a.json",
+    "capture a.json -o out --size 8",
+    "render map.json -o a.png --size 8",
+    "compare map.json set",
+    "fit set -o b.json --like map.json --rounds 1",
+):
     create_app()(args=["blocks", *line.split()], standalone_mode=False)
 """
     result = run_python("-c", program)

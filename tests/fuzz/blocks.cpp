@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "anyrast/voxels.h"
 #include "check.h"
 #include "targets.h"
 
@@ -81,6 +82,28 @@ void fuzz_block_mesh(Inputs& in) {
     CHECK(vertices[i] >= 0 && vertices[i] <= static_cast<float>(grid[i % 3]));
   }
   for (const float coordinate : values_of(mesh.uvs)) CHECK(coordinate >= 0 && coordinate <= 1);
+}
+
+void fuzz_voxelize(Inputs& in) {
+  const int vertices = in.size(12), faces = in.size(20), materials = 1 + in.below(3);
+  blocks::ColoredMesh mesh{in.reals({vertices, 3}),           in.indices({faces, 3}, vertices),
+                           in.reals({vertices, 2}),           in.reals({vertices, 2}),
+                           in.maybe(in.reals({vertices, 4})), in.maybe(in.indices({faces}, materials))};
+  for (int index = 0; index < materials; ++index) {
+    blocks::SurfaceMaterial& material = mesh.materials.emplace_back();
+    for (MapLookup* lookup : {&material.color, &material.alpha}) {
+      lookup->texture = in.maybe(in.bytes({1 + in.below(5), 1 + in.below(5), in.flag() ? 1 : 4}));
+      lookup->uv_transform[in.below(6)] = in.real();
+      lookup->wrap[in.below(2)] = static_cast<TextureWrap>(in.below(3));
+      lookup->pixelated = in.flag();
+    }
+    material.uses_uv2 = in.flag();
+    if (in.flag()) material.alpha_cutoff = in.real();
+  }
+  const blocks::Voxels voxels = blocks::voxelize(mesh, in.size(12), in.flag());
+  const std::span positions = values_of<int>(voxels.positions);
+  for (std::size_t i = 0; i < positions.size(); ++i) CHECK(positions[i] >= 0 && positions[i] < voxels.grid_size[i % 3]);
+  for (const float value : values_of(voxels.colors)) CHECK(value >= 0 && value <= 1);
 }
 
 void fuzz_paint(Inputs& in) {

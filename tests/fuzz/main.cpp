@@ -34,6 +34,7 @@ constexpr Target targets[] = {
     {"inpaint", fuzz_inpaint},
     {"hierarchy", fuzz_hierarchy},
     {"block_mesh", fuzz_block_mesh},
+    {"voxelize", fuzz_voxelize},
     {"paint", fuzz_paint},
     {"march", fuzz_march},
     {"evidence", fuzz_evidence},

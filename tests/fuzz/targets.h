@@ -20,6 +20,7 @@ void fuzz_inpaint(Inputs& in);
 void fuzz_hierarchy(Inputs& in);
 
 void fuzz_block_mesh(Inputs& in);
+void fuzz_voxelize(Inputs& in);
 void fuzz_paint(Inputs& in);
 void fuzz_march(Inputs& in);
 void fuzz_evidence(Inputs& in);

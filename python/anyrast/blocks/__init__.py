@@ -1,12 +1,14 @@
 """Worlds of blocks, drawn as their WebGPU editor draws them, with gradients.
 
-Maps, datasets, metrics and `fit` need only NumPy. The names that need PyTorch import it when they are first used.
+Maps, datasets, metrics, `voxelize`, `capture` and `fit` need only NumPy. The names that need PyTorch import it when
+they are first used.
 """
 
 import importlib
 from typing import Any
 
 from anyrast.blocks.atlas import load_atlas, procedural_atlas
+from anyrast.blocks.capturing import capture
 from anyrast.blocks.datasets import Dataset, load_dataset, save_dataset
 from anyrast.blocks.fitting import FitProgress, fit
 from anyrast.blocks.lighting import Lighting
@@ -24,6 +26,7 @@ from anyrast.blocks.space import (
     get_face_vertex_world,
     is_in_bounds,
 )
+from anyrast.blocks.voxelizing import voxelize
 
 _NEEDING_TORCH = {
     "DifferentiableBlockGrid": "grid",
@@ -58,6 +61,7 @@ __all__ = [
     "Palette",
     "Poses",
     "block_to_world",
+    "capture",
     "compare_images",
     "difference_image",
     "fit",
@@ -72,6 +76,7 @@ __all__ = [
     "procedural_atlas",
     "save_dataset",
     "save_map",
+    "voxelize",
 ]
 __all__ += list(_NEEDING_TORCH)
 

@@ -14,7 +14,7 @@ MAX_TILE_SIDE = 1024
 def procedural_atlas(
     materials: Materials = MATERIALS, size: int = 16, *, contrast: float = 0.12, seed: int = 0
 ) -> NDArray[np.float32]:
-    """Speckled tiles whose means are the palette's colours."""
+    """Makes an atlas [M, 3, size, size, 3] of speckled tiles whose means are the palette's colours."""
     if not 1 <= size <= MAX_TILE_SIDE:
         raise ValueError(f"procedural_atlas: size must be from 1 to {MAX_TILE_SIDE}, not {size}")
     colors = Palette.of(materials).colors
@@ -34,9 +34,10 @@ def tile_files(folder: files.StrPath, palette: Palette) -> dict[tuple[int, int],
 
 
 def load_atlas(folder: files.StrPath, materials: Materials = MATERIALS) -> NDArray[np.float32]:
-    """Reads NAME_top.png, NAME_bottom.png and NAME_side.png, or else NAME.png, in any letter case.
+    """Reads an atlas [M, 3, h, w, 3] from a folder of tiles.
 
-    The palette's colour shows where there is no file and through transparency. Small tiles are enlarged.
+    A material takes NAME_top.png, NAME_bottom.png and NAME_side.png, or else NAME.png, in any letter case. The
+    palette's colour shows where there is no file and through transparency. Small tiles are enlarged.
     """
     palette = Palette.of(materials)
     tiles = {}

@@ -16,13 +16,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from anyrast import camera, files
 from anyrast._arrays import on_host
-from anyrast._documents import Element, blamed, checked, numbers, read_json, refuse, whole
+from anyrast._documents import Element, blamed, checked, numbers, read_json, refuse, require_member, whole
+from anyrast.blocks.map_files import map_document, read_map
+from anyrast.blocks.maps import BlockMap
 
 METADATA_FILE = "metadata.json"
 MAX_VIEWS = 100_000
 MAX_IMAGE_SIDE = 16384
 
 _VERSION = "1.0"
+_OWN_KEY, _OWN_VERSION = "anyrast", 1  # What the editor has no place for.
 _SOME_VIEWS = Meta(min_length=1, max_length=MAX_VIEWS, description=f"a list of 1 to {MAX_VIEWS:,} views")
 
 
@@ -55,26 +58,30 @@ class _UncheckedViews(Struct):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Cameras as [N, 4, 4] matrices. Pictures are read when they are asked for."""
+    """Pictures of a world and their cameras, as `load_dataset` returns them. A picture is read when it is asked for."""
 
     views: NDArray[np.float32]
+    """The view matrices [N, 4, 4]."""
     projections: NDArray[np.float32]
+    """The projection matrices [N, 4, 4]."""
     resolution: tuple[int, int]
-    """(H, W)"""
+    """The height and width of every picture."""
     _file: Path
     _folder: Path
     _entries: list[_StoredView]
+    like: BlockMap | None = None
+    """An empty map with the pictured world's grid, scale, palette and light, if the dataset records them."""
 
     def __len__(self) -> int:
         return len(self.views)
 
     @property
     def files(self) -> list[Path]:
-        """The metadata, and each picture that it names."""
+        """The paths of the metadata and of each picture that it names."""
         return [self._file, *(_joined(self._folder, entry.rgb_path) for entry in self._entries if entry.rgb_path)]
 
     def image(self, index: int) -> NDArray[np.uint8]:
-        """RGB bytes [H, W, 3]."""
+        """Reads one view's picture as RGB bytes [H, W, 3]."""
         entry = self._entries[index]
         encoded = entry.rgb_base64 if entry.rgb_path is None else None
         field = f"views[{index}].{'rgbPath' if encoded is None else 'rgbBase64'}"
@@ -138,32 +145,67 @@ def load_dataset(path: files.StrPath) -> Dataset:
     stored = checked(document, _Metadata, file)
     views, projections = zip(*(_matrices(entry, file, index) for index, entry in enumerate(stored.views)), strict=True)
     resolution = int(stored.image_size.height), int(stored.image_size.width)
-    return Dataset(np.stack(views), np.stack(projections), resolution, file, file.parent.resolve(), stored.views)
+    like = None
+    if (own := document.get(_OWN_KEY)) is not None:
+        require_member(own, "version", _OWN_VERSION, file, _OWN_KEY)
+        like = read_map(own.get("map"), f"{file}: {_OWN_KEY}.map")
+    return Dataset(np.stack(views), np.stack(projections), resolution, file, file.parent.resolve(), stored.views, like)
 
 
-def save_dataset(folder: files.StrPath, images: ArrayLike, views: ArrayLike, projections: ArrayLike) -> None:
-    """Writes pictures [N, H, W, 3] and their cameras, [N, 4, 4] or one [4, 4] for all, as the editor does."""
+def save_dataset(
+    folder: files.StrPath, images: ArrayLike, views: ArrayLike, projections: ArrayLike, *, like: BlockMap | None = None
+) -> None:
+    """Writes pictures [N, H, W, 3] and their cameras, [N, 4, 4] or one [4, 4] for all, as the editor does.
+
+    The grid, scale, palette and light of the map `like` are recorded too, for `anyrast blocks fit`.
+    """
     pictures = files.to_uint8(images)
     if pictures.ndim != 4 or pictures.shape[3] != 3 or pictures.size == 0:
         raise ValueError(f"save_dataset: images must have shape [N, H, W, 3], not {list(pictures.shape)}")
     count, height, width = pictures.shape[:3]
-    if count > MAX_VIEWS or max(height, width) > MAX_IMAGE_SIDE:
-        raise ValueError(f"save_dataset: a dataset may have {MAX_VIEWS:,} views, of {MAX_IMAGE_SIDE:,} pixels a side")
+    require_storable("save_dataset", count, (height, width))
+    metadata = encode_metadata(folder, count, (height, width), views, projections, like)
+    for index, picture in enumerate(pictures):
+        files.write_image(Path(folder) / picture_name(index), picture)
+    files.write_bytes(Path(folder) / METADATA_FILE, metadata)
+
+
+def require_storable(operation: str, count: int, resolution: tuple[int, int]) -> None:
+    if not (1 <= count <= MAX_VIEWS and min(resolution) >= 1 and max(resolution) <= MAX_IMAGE_SIDE):
+        raise ValueError(
+            f"{operation}: a dataset may have {MAX_VIEWS:,} views, of {MAX_IMAGE_SIDE:,} pixels a side, and needs at "
+            f"least one pixel; this is {count:,} of {resolution[1]}x{resolution[0]}"
+        )
+
+
+def picture_name(index: int) -> str:
+    return f"images/view_{index:03}.png"
+
+
+def encode_metadata(
+    folder: files.StrPath,
+    count: int,
+    resolution: tuple[int, int],
+    views: ArrayLike,
+    projections: ArrayLike,
+    like: BlockMap | None,
+) -> bytes:
     cameras = zip(_for_each_view("views", views, count), _for_each_view("projections", projections, count), strict=True)
     now = datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
-    entries = [_view_document(index, view, projection, now) for index, (view, projection) in enumerate(cameras)]
     document = {
         "formatVersion": _VERSION,
         "exportedAt": now,
         "captureId": Path(folder).resolve().name,
-        "imageSize": {"width": width, "height": height},
+        "imageSize": {"width": resolution[1], "height": resolution[0]},
         "viewCount": count,
-        "views": entries,
+        "views": [_view_document(index, view, projection, now) for index, (view, projection) in enumerate(cameras)],
     }
-    text = json.dumps(document, indent=1, allow_nan=False)
-    for entry, picture in zip(entries, pictures, strict=True):
-        files.write_image(Path(folder) / entry["rgbPath"], picture)
-    files.write_bytes(Path(folder) / METADATA_FILE, f"{text}\n".encode())
+    if like is not None:
+        empty = BlockMap(
+            like.positions[:0], like.logits[:0], like.grid_size, like.world_scale, like.palette, like.lighting
+        )
+        document[_OWN_KEY] = {"version": _OWN_VERSION, "map": map_document(empty)}
+    return f"{json.dumps(document, indent=1, allow_nan=False)}\n".encode()
 
 
 def _for_each_view(name: str, given: ArrayLike, count: int) -> NDArray[np.float64]:
@@ -195,5 +237,5 @@ def _view_document(index: int, view: NDArray[np.float64], projection: NDArray[np
         "viewMatrix": view.T.ravel().tolist(),
         "projectionMatrix": projection.T.ravel().tolist(),
         "viewProjectionMatrix": (projection @ view).T.ravel().tolist(),
-        "rgbPath": f"images/view_{index:03}.png",
+        "rgbPath": picture_name(index),
     }

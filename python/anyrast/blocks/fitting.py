@@ -52,9 +52,14 @@ _LARGEST_BOOST = 0.5  # In log odds.
 
 
 class FitProgress(NamedTuple):
+    """What `fit` reports after each round."""
+
     done: int
+    """The number of reports so far, this one included."""
     total: int
+    """The number of rounds, plus one for the result."""
     blocks: int
+    """The number of visible blocks found so far."""
     explained: float
     """The share of the pixels that match the world so far."""
 
@@ -145,10 +150,11 @@ def fit(
     progress: Callable[[FitProgress], None] | None = None,
     backend: str | None = None,
 ) -> BlockMap:
-    """The cubes that show in `images` [N, H, W, 3 or 4], of bytes or of floats in [0, 1]. Hidden ones are left out.
+    """Recovers the cubes that show in `images` [N, H, W, 3 or 4], which hold bytes or floats in [0, 1].
 
-    `views` and `projections` are [N, 4, 4], or [4, 4] for all. No camera may be inside a block.
-    `progress` is called after each round, and once more for the result.
+    Hidden cubes are left out. `views` and `projections` are [N, 4, 4], or [4, 4] for all, and no camera may be inside a
+    block. The grid, scale, materials and light must be those of the pictures. `progress` is called after each round,
+    and once more for the result.
     """
     space, palette = Space.of(grid_size, world_scale), Palette.of(materials)
     space.require_dense()

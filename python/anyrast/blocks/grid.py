@@ -18,7 +18,11 @@ from anyrast.blocks.weights import straight_through
 
 
 class DifferentiableBlockGrid(nn.Module):
-    """Its parameters are `occupancy_logits` [X, Y, Z] and `material_logits` [X, Y, Z, M] over all but Air."""
+    """A dense grid in which descent can add and remove blocks.
+
+    Its parameters are `occupancy_logits` [X, Y, Z], and `material_logits` [X, Y, Z, M] over all materials but Air.
+    Every cell starts out solid with the probability `occupancy`.
+    """
 
     def __init__(
         self,
@@ -46,12 +50,16 @@ class DifferentiableBlockGrid(nn.Module):
 
     @property
     def occupancy(self) -> Tensor:
+        """The probability [X, Y, Z] that each cell holds a block."""
         return self.occupancy_logits.sigmoid()
 
     def render(
         self, camera_view: Array, camera_proj: Array, img_h: int, img_w: int, *, hard: bool = False, **kwargs: Any
     ) -> Tensor:
-        """See `DifferentiableBlockRenderer.render_occupancy`. `hard` draws `to_map()`, with the soft gradients."""
+        """Draws the grid as `DifferentiableBlockRenderer.render_occupancy` does.
+
+        With `hard`, the picture is that of `to_map()`, and the gradients are the soft ones.
+        """
         occupancy = straight_through((self.occupancy_logits > 0).float(), self.occupancy) if hard else self.occupancy
         options: dict[str, Any] = {"hard_materials": hard} | kwargs
         return self.renderer.render_occupancy(
@@ -74,7 +82,7 @@ class DifferentiableBlockGrid(nn.Module):
         return grid
 
     def to_map(self) -> BlockMap:
-        """The cells that are more likely solid than not, each with its likeliest material."""
+        """Returns the cells that are more likely solid than not, each with its likeliest material."""
         chosen = np.array(self._palette.solids)[on_host(self.material_logits.argmax(-1))]
         cells = np.where(on_host(self.occupancy_logits > 0), chosen, -1)
         colors = self._palette.colors.copy()

@@ -10,14 +10,18 @@ Triple = tuple[float, float, float]
 
 @dataclasses.dataclass(frozen=True)
 class Lighting:
-    """The defaults are the editor's. The sky is also the background."""
+    """A sun and a sky that light the blocks, without shadows. The defaults are the editor's."""
 
     sun_direction: Triple = (0.4, 0.85, 0.5)
-    """Towards the sun, of any length."""
+    """A vector of any length that points towards the sun."""
     sun_color: Triple = (1.0, 0.97, 0.9)
+    """The light on a face that looks straight at the sun."""
     sky_color: Triple = (0.53, 0.81, 0.92)
+    """The ambient light from above, which is also the background."""
     ground_color: Triple = (0.18, 0.16, 0.12)
+    """The ambient light from below."""
     ambient: float = 0.55
+    """The factor on the light of the sky and the ground."""
 
     def __post_init__(self) -> None:
         for name in ("sun_direction", "sun_color", "sky_color", "ground_color"):
@@ -30,7 +34,7 @@ class Lighting:
             raise ValueError("sun_direction must not be zero, and ambient must be finite")
 
     def gain(self, normals: Array) -> Array:
-        """What a surface's colour is multiplied by, for unit `normals` [..., 3]."""
+        """Returns what a surface's colour is multiplied by, for unit `normals` [..., 3]."""
         length = math.hypot(*self.sun_direction)
         towards_sun, sun, sky, ground = floats_like(
             normals, [[axis / length for axis in self.sun_direction], self.sun_color, self.sky_color, self.ground_color]

@@ -102,7 +102,11 @@ def load_map(path: files.StrPath) -> BlockMap:
 
     Blocks of unknown materials are not drawn, with a warning. They are kept in `extra`, to be written back.
     """
-    document = read_json(path)
+    return read_map(read_json(path), path)
+
+
+def read_map(document: Any, path: object) -> BlockMap:
+    """From parsed JSON. Errors name `path`."""
     is_object = isinstance(document, dict)
     palette, lighting = _read_look(document.get(_OWN_KEY) if is_object else None, path)
     stored = checked(document, _Map, path)
@@ -150,7 +154,7 @@ def _sort_blocks(
             known[block.position] = material, listed
     if unknown := Counter(blocks[listed].block_type for listed in foreign):
         names = ", ".join(reprlib.repr(name) for name, _ in unknown.most_common(_NAMES_IN_WARNING))
-        warnings.warn(f"{source}: skipped {len(foreign)} blocks of unknown types: {names}", stacklevel=3)
+        warnings.warn(f"{source}: skipped {len(foreign)} blocks of unknown types: {names}", stacklevel=4)
     return known, foreign
 
 
@@ -193,10 +197,10 @@ def save_map(path: files.StrPath, block_map: BlockMap) -> None:
     if len(block_map.palette) > MAX_MATERIALS or block_map.logits.size > MAX_LOGITS:
         raise ValueError(f"save_map: a map may have {MAX_MATERIALS:,} materials, and {MAX_LOGITS:,} logits in all")
     block_map.require_distinct_cells()
-    files.write_bytes(path, f"{json.dumps(_map_document(block_map))}\n".encode())
+    files.write_bytes(path, f"{json.dumps(map_document(block_map))}\n".encode())
 
 
-def _map_document(block_map: BlockMap) -> dict[str, Any]:
+def map_document(block_map: BlockMap) -> dict[str, Any]:
     palette, materials = block_map.palette, block_map.materials
     learned = (block_map.logits != palette.logits(materials)).any(1).tolist()
     blocks = []

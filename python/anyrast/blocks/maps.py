@@ -1,7 +1,7 @@
 """A world as plain arrays."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,30 +24,38 @@ class BlockDetails(NamedTuple):
     """What sets a block apart from a trainable cube at rest."""
 
     shape: int = CUBE
+    """The octants that the block fills, such as a value of `SHAPES`."""
     pose: NDArray[np.float32] | None = None
-    """[3, 3]: offset, rotation and scale."""
+    """The offset, rotation and scale [3, 3] of a block that is free to move."""
     train_material: bool = True
+    """Whether the block's logits get gradients in a `DifferentiableBlockWorld`."""
     train_pose: bool = True
+    """Whether its pose does."""
 
     @property
     def is_plain(self) -> bool:
+        """Whether the block is a trainable cube at rest, which needs no details."""
         return self.shape == CUBE and self.pose is None and self.train_material
 
 
 @dataclasses.dataclass(eq=False)
 class BlockMap:
-    """All that a world holds, without PyTorch."""
+    """A whole world as NumPy arrays. It is what `map.json` holds, and it needs no PyTorch."""
 
     positions: NDArray[np.integer]
-    """[N, 3]"""
+    """Each block's cell [N, 3]."""
     logits: NDArray[np.float32]
-    """[N, M]"""
+    """Each block's logits [N, M] over the palette's materials."""
     grid_size: Cell = DEFAULT_GRID_SIZE
+    """The number of cells along x, y and z."""
     world_scale: float = DEFAULT_WORLD_SCALE
+    """The length of a block's edge."""
     palette: Palette = EDITOR_PALETTE
+    """The materials' names and colours."""
     lighting: Lighting = EDITOR_LIGHTING
+    """The light and the sky."""
     details: dict[int, BlockDetails] = dataclasses.field(default_factory=dict)
-    """By the block's index."""
+    """The shapes and poses of the blocks that have any, by the block's index."""
     extra: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The file's other keys, such as the editor's seed, and its `blocks` of unknown types, to be written back."""
 
@@ -58,6 +66,7 @@ class BlockMap:
 
     @classmethod
     def empty(cls) -> "BlockMap":
+        """Makes a map without blocks, with the editor's grid, scale, palette and light."""
         return cls(np.zeros((0, 3), np.int32), np.zeros((0, len(EDITOR_PALETTE)), np.float32))
 
     @classmethod
@@ -68,7 +77,7 @@ class BlockMap:
         materials: Materials = MATERIALS,
         lighting: Lighting = EDITOR_LIGHTING,
     ) -> "BlockMap":
-        """From [X, Y, Z] indices of materials. Air and negative numbers leave a cell empty."""
+        """Makes a map from indices of materials [X, Y, Z]. Air and negative numbers leave a cell empty."""
         cells, palette = np.asarray(grid), Palette.of(materials)
         if cells.ndim != 3 or cells.dtype.kind not in "iu" or cells.max(initial=0) >= len(palette):
             raise ValueError(f"from_grid: the grid must be [X, Y, Z] integers below {len(palette)}")
@@ -77,7 +86,7 @@ class BlockMap:
         return cls(np.argwhere(filled), palette.logits(cells[filled]), space.size, space.scale, palette, lighting)
 
     def to_grid(self) -> NDArray[np.int32]:
-        """[X, Y, Z]: the likeliest material of each cell. An empty one is Air, or -1 if the palette has none."""
+        """Returns each cell's likeliest material [X, Y, Z]. An empty cell is Air, or -1 if the palette has none."""
         self.space.require_dense()
         self.require_distinct_cells()
         grid = np.full(self.grid_size, -1 if self.palette.air is None else self.palette.air, np.int32)
@@ -93,14 +102,16 @@ class BlockMap:
 
     @property
     def space(self) -> Space:
+        """Where the grid lies in the world."""
         return Space.of(self.grid_size, self.world_scale)
 
     @property
     def materials(self) -> NDArray[np.intp]:
+        """The index [N] of each block's likeliest material."""
         return self.logits.argmax(1)
 
     def geometry(self) -> tuple[BlockMesh, Poses | None]:
-        """What `render` draws."""
+        """Returns the mesh that `render` draws, and the blocks' poses if any block is movable."""
         shapes, movable = np.full(len(self), CUBE, np.int32), np.zeros(len(self), bool)
         poses = np.tile(RESTING_POSE[:, None], (1, len(self), 1))
         for index, details in self.details.items():
@@ -116,23 +127,17 @@ class BlockMap:
     def framing(
         self, resolution: tuple[int, int], azimuth: float = 35.0, elevation: float = 30.0
     ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-        """A view and a projection with which the blocks fill a picture of `resolution` (H, W)."""
-        from anyrast.mesh import Mesh
-        from anyrast.rendering.framing import frame
-
-        mesh, poses = self.geometry()
-        if len(mesh.triangles) == 0:
-            mesh, poses = mesh_blocks([(0, 0, 0)], self.grid_size), None
-        points = self.space.to_world(posed_vertices(mesh, poses))
-        (shot,) = frame(Mesh(points, mesh.triangles), resolution, [(azimuth, elevation)], fov=_FRAMING_FOV)
-        near, far = shot.depth_range
-        # The editor's clipping cuts at up to twice the near distance.
-        return shot.view, camera.perspective(_FRAMING_FOV, resolution[1] / resolution[0], near / 2, far)
+        """Returns a view and a projection with which the blocks fill a picture of `resolution` (H, W)."""
+        views, projection = framed_cameras(self, resolution, [(azimuth, elevation)])
+        return views[0], projection
 
     def drawer(
         self, *, samples: int = 1, atlas: Array = None, editor_clipping: bool = True, backend: str | None = None
     ) -> Callable[[Array, Array, tuple[int, int]], NDArray[np.uint8]]:
-        """`render` for the map as it is now, as a function of the view, the projection and the resolution."""
+        """Meshes the map once, and returns a function that draws it from a view, a projection and a resolution.
+
+        The options are those of `DifferentiableBlockRenderer.render`.
+        """
         weights, (mesh, poses), space = self._weights(), self.geometry(), self.space
         look = Look.checked(self.palette.colors, self.lighting, atlas, clamp=True)
         painter = Painter(mesh, weights, look, poses, backend)
@@ -144,5 +149,23 @@ class BlockMap:
         return draw
 
     def render(self, view: Array, projection: Array, resolution: tuple[int, int], **options: Any) -> NDArray[np.uint8]:
-        """RGB bytes [N, H, W, 3] of the likeliest materials; one camera gives N = 1. `drawer` lists the options."""
+        """Draws the likeliest materials as RGB bytes [N, H, W, 3]. One camera gives N = 1. `drawer` has the options."""
         return self.drawer(**options)(view, projection, resolution)
+
+
+def framed_cameras(
+    block_map: BlockMap, resolution: tuple[int, int], directions: Sequence[tuple[float, float]]
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """Views [N, 4, 4] from each (azimuth, elevation), and the projection with which they all show every block."""
+    from anyrast.mesh import Mesh
+    from anyrast.rendering.framing import frame
+
+    mesh, poses = block_map.geometry()
+    if len(mesh.triangles) == 0:
+        mesh, poses = mesh_blocks([(0, 0, 0)], block_map.grid_size), None
+    points = block_map.space.to_world(posed_vertices(mesh, poses))
+    shots = frame(Mesh(points, mesh.triangles), resolution, directions, fov=_FRAMING_FOV)
+    near, far = shots[0].depth_range
+    # The editor's clipping cuts at up to twice the near distance.
+    projection = camera.perspective(_FRAMING_FOV, resolution[1] / resolution[0], near / 2, far)
+    return np.stack([shot.view for shot in shots]), projection

@@ -24,18 +24,18 @@ _EDITOR = {
     "Water": ((22, 40, 66), (20, 34, 60), (20, 38, 64), 2),
 }
 MATERIALS = list(_EDITOR)
+"""The names of the editor's materials, in the order of their logits."""
 DENSITIES = tuple(float(entry[3]) for entry in _EDITOR.values())
 
 
 @dataclass(frozen=True, eq=False)
 class Palette:
-    """Material names, whose letter case does not matter, and float32 `colors` [M, 3, 3]: material, slot, RGB.
-
-    A material named Air is empty space.
-    """
+    """The materials that blocks can be made of. A material named Air is empty space."""
 
     names: tuple[str, ...]
+    """The materials' names, whose letter case does not matter."""
     colors: NDArray[np.float32]
+    """Each material's RGB on the top, bottom and side, as float32 [M, 3, 3]."""
 
     def __post_init__(self) -> None:
         if not self.names or not all(isinstance(name, str) for name in self.names):
@@ -51,7 +51,10 @@ class Palette:
 
     @classmethod
     def of(cls, materials: "Materials") -> "Palette":
-        """From names of the editor's materials, or from a mapping of names to one RGB or to top, bottom and side."""
+        """Makes a palette from names in `MATERIALS`, or from a mapping of names to one RGB or to three.
+
+        Three colours are those of the top, the bottom and the side.
+        """
         if isinstance(materials, Palette):
             return materials
         if not isinstance(materials, Mapping):
@@ -68,10 +71,11 @@ class Palette:
         return len(self.names)
 
     def find(self, name: str) -> int | None:
+        """Returns the index of the material with this name, or None if there is none."""
         return self._indices.get(name.casefold())
 
     def index(self, material: str | int) -> int:
-        """The index of a material that is given by name or by index."""
+        """Returns the index of a material that is given by name or by index, and refuses an unknown one."""
         index = self.find(material) if isinstance(material, str) else operator.index(material)
         if index is None or not 0 <= index < len(self):
             raise ValueError(f"unknown material {material!r}: the materials are {', '.join(self.names)}")
@@ -79,6 +83,7 @@ class Palette:
 
     @property
     def air(self) -> int | None:
+        """The index of Air, or None if the palette has none."""
         return self.find(AIR)
 
     @property
@@ -87,7 +92,7 @@ class Palette:
         return [index for index in range(len(self)) if index != self.air]
 
     def logits(self, indices: ArrayLike, bias: float = DEFAULT_BIAS) -> NDArray[np.float32]:
-        """[..., M] that favour the given materials."""
+        """Returns logits [..., M] that are `bias` for the given materials, and zero for the others."""
         return np.where(np.asarray(indices)[..., None] == np.arange(len(self)), np.float32(bias), np.float32(0))
 
 
@@ -97,8 +102,10 @@ EDITOR_PALETTE = Palette(tuple(_EDITOR), (np.array([entry[:3] for entry in _EDIT
 
 
 def material_name_to_index(name: str) -> int:
+    """Returns the place of a name in `MATERIALS`, whatever its letter case."""
     return EDITOR_PALETTE.index(name)
 
 
 def material_index_to_name(index: int) -> str:
+    """Returns the name at this place in `MATERIALS`."""
     return EDITOR_PALETTE.names[EDITOR_PALETTE.index(index)]

@@ -14,39 +14,40 @@ from anyrast.blocks.space import CUBE, SIDE_NORMALS, SIDE_SLOTS, Cell, as_grid_s
 
 
 class BlockMesh(NamedTuple):
-    """Lengths are in cells. Face f is triangles 2f and 2f + 1."""
+    """The faces of blocks that can be seen. Lengths are in cells, and face f is triangles 2f and 2f + 1."""
 
     vertices: Array
-    """[V, 3], shared between all faces that meet there."""
+    """The vertices [V, 3], each shared between all faces that meet there."""
     vertex_blocks: Array
-    """[V]: the movable block that owns the vertex, or -1."""
+    """The movable block [V] that owns each vertex, or -1."""
     triangles: Array
-    """[2F, 3]"""
+    """The triangles' vertices [2F, 3]."""
     face_blocks: Array
-    """[F]"""
+    """The block [F] of each face."""
     face_sides: Array
-    """[F]: a `FaceIndex`."""
+    """The `FaceIndex` [F] of each face."""
     uvs: Array
-    """[F, 4, 2]"""
+    """The corners' places [F, 4, 2] in their tile."""
     face_slots: Array
-    """[F]: top 0, bottom 1, side 2."""
+    """Which colour [F] each face takes: 0 for the top, 1 for the bottom and 2 for the side."""
     centres: Array
-    """[N, 3]: of each block's cell, if any block is movable."""
+    """The centre [N, 3] of each block's cell, if any block is movable."""
 
     @property
     def corners(self) -> Array:
-        """[F, 4]: each face's vertices."""
+        """Each face's vertices [F, 4]."""
         return self.triangles.reshape(-1, 6)[:, [0, 1, 2, 5]]
 
 
 class Poses(NamedTuple):
-    """[N, 3] each. A movable block is scaled along its own axes, turned about its cell's centre, and then moved."""
+    """Where movable blocks are. Each is scaled along its own axes, turned about its cell's centre, and then moved."""
 
     offsets: Array
-    """In cells."""
+    """The movements [N, 3], in cells."""
     rotations: Array
-    """The axis times the angle in radians."""
+    """The axes times the angles in radians [N, 3]."""
     scales: Array
+    """The positive factors [N, 3] along x, y and z."""
 
 
 RESTING_POSE = np.array([[0, 0, 0], [0, 0, 0], [1, 1, 1]], np.float32)
@@ -60,10 +61,11 @@ def mesh_blocks(
     movable: Array = None,
     solid_sides: Array = None,
 ) -> BlockMesh:
-    """The faces of blocks at `positions`, as NumPy arrays. The other arguments are [N].
+    """Builds the visible faces of blocks at `positions` [N, 3], as NumPy arrays.
 
-    A block whose `shapes` entry is 0 is left out. A `movable` one hides no face, and has vertices of its own.
-    `solid_sides` has a bit for each side whose next cell is solid; by default those that hold blocks are.
+    `shapes`, `movable` and `solid_sides` are [N]. A block whose shape is 0 is left out. A movable one hides no face,
+    and has vertices of its own. `solid_sides` has a bit for each side whose next cell is solid; by default those that
+    hold blocks are.
     """
     positions = as_positions(positions)
     flags = None if movable is None else np.asarray(movable, np.int32)

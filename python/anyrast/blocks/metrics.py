@@ -14,17 +14,20 @@ _SKY_TOLERANCE = 1  # Graphics cards may round the same colour to either neighbo
 
 
 class Comparison(NamedTuple):
-    """Of 8-bit RGB over 255."""
+    """How closely two pictures agree. Errors are those of 8-bit RGB, divided by 255."""
 
     mse: float
+    """The mean squared error."""
     psnr: float
+    """The peak signal-to-noise ratio in decibels."""
     max_error: float
+    """The largest error in any channel of any pixel."""
     geometry_match: float
     """The share of pixels that are sky in both pictures or in neither."""
 
     @classmethod
     def over(cls, parts: Sequence["Comparison"]) -> "Comparison":
-        """Of several pairs of pictures of one size, taken together."""
+        """Combines the comparisons of several pairs of pictures of one size."""
         mse, _, largest, match = np.transpose(parts)
         return cls(float(mse.mean()), psnr(mse.mean()), float(largest.max()), float(match.mean()))
 
@@ -37,7 +40,7 @@ def _rgb_bytes(image: ArrayLike) -> NDArray[np.int32]:
 
 
 def difference_image(image: ArrayLike, reference: ArrayLike) -> NDArray[np.uint8]:
-    """The absolute difference of two pictures [H, W, 3 or 4], of bytes or of floats in [0, 1], as RGB bytes."""
+    """Returns the absolute difference of two pictures, as RGB bytes. `compare_images` says what they may be."""
     first, second = _rgb_bytes(image), _rgb_bytes(reference)
     if first.shape != second.shape:
         raise ValueError(f"compare: the pictures have shapes {list(first.shape)} and {list(second.shape)}")
@@ -45,6 +48,7 @@ def difference_image(image: ArrayLike, reference: ArrayLike) -> NDArray[np.uint8
 
 
 def compare_images(image: ArrayLike, reference: ArrayLike, sky_color: Triple = EDITOR_LIGHTING.sky_color) -> Comparison:
+    """Compares two pictures [H, W, 3 or 4], which hold bytes or floats in [0, 1]. Alpha is ignored."""
     errors = difference_image(image, reference) / 255
     mse = float((errors**2).mean())
     sky = files.to_uint8(np.array(sky_color))

@@ -72,10 +72,12 @@ class DifferentiableBlockRenderer(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """The device that the palette is on, and that pictures come out on."""
         return self.colors.device
 
     @property
     def palette(self) -> Palette:
+        """A copy of the materials' names and present colours."""
         return Palette(self._palette.names, on_host(self.colors.float()).copy())
 
     def render(
@@ -106,23 +108,35 @@ class DifferentiableBlockRenderer(nn.Module):
         grid_size: Sequence[int] | None = None,
         backend: str | None = None,
     ) -> Images:
-        """RGB over the sky, and alpha: [B, 4, H, W]. With depth [B, 1, H, W] or normals [B, 3, H, W], a tuple.
+        """Draws blocks, and returns RGB over the sky, and alpha, as [B, 4, H, W].
+
+        If depth [B, 1, H, W] or normals [B, 3, H, W] are asked for, the result is a tuple with those after the picture.
 
         Args:
             positions: N integer triples.
             material_logits: [N, M]. A block that is more than half Air is not drawn.
-            camera_view, camera_proj: [4, 4], or [B, 4, 4] for many views.
+            camera_view: the view matrix [4, 4], or [B, 4, 4] for many views.
+            camera_proj: the projection, in either of those shapes.
+            img_h: the picture's height.
+            img_w: its width.
             neighbor_check: says whether a cell is solid. By default, those in `positions` are.
+            temperature: divides the logits before their softmax.
             hard_materials: draws each block's likeliest material, with the gradient of the blend.
+            return_depth: also gives z/w at the pixels' centres, and 0 on the sky.
+            return_normals: also gives world normals there.
             samples: 1, 2, 4, 8 or 16 for each pixel.
             gumbel: adds noise from `generator` to the logits, so that hard materials are samples.
+            generator: the source of that noise. By default, PyTorch's own.
             atlas: [M, 3, h, w, 3] textures in place of the palette's colours.
             shapes: [N] names from `SHAPES`, or sets of octants.
-            offsets, rotations, scales: [N, 3], as in `Poses`. Scales may be [N].
+            offsets: [N, 3], as in `Poses`.
+            rotations: [N, 3], as in `Poses`.
+            scales: [N, 3] or [N], as in `Poses`.
             movable: [N] booleans: the blocks that these apply to. By default, all.
             clamp: limits colours to [0, 1] before samples are averaged, as the editor's 8 bits do.
             editor_clipping: cuts at about twice the near distance, as the editor does.
             grid_size: in place of the renderer's own.
+            backend: the back end that draws.
         """
         space = Space.of(self.grid_size if grid_size is None else grid_size, self.world_scale)
         positions = as_positions(positions)
@@ -148,7 +162,7 @@ class DifferentiableBlockRenderer(nn.Module):
         img_w: int,
         **kwargs: Any,
     ) -> Images:
-        """`render` for a boolean grid [X, Y, Z] of any size. Logits and other values per block are grids too."""
+        """Draws a boolean grid [X, Y, Z] of any size as `render` does. All values per block are grids too."""
         size, cells, positions = filled_cells(block_grid)
         for name in _PER_BLOCK_OPTIONS:
             if kwargs.get(name) is not None:
@@ -174,10 +188,10 @@ class DifferentiableBlockRenderer(nn.Module):
         editor_clipping: bool = True,
         backend: str | None = None,
     ) -> Tensor:
-        """The expected picture [B, 4, H, W] if each cell holds a cube with the probability in `occupancy` [X, Y, Z].
+        """Returns the expected picture [B, 4, H, W] if each cell holds a cube with the probability in `occupancy`.
 
-        Every cell that a ray reaches has gradients, the empty ones too. Air's share of `material_logits`
-        [X, Y, Z, M] makes a cell clearer.
+        `occupancy` is [X, Y, Z]. Every cell that a ray reaches has gradients, the empty ones too. Air's share of
+        `material_logits` [X, Y, Z, M] makes a cell clearer. The other arguments are those of `render`.
         """
         opacity = floats_like(self.colors, occupancy).clamp(0, 1)
         if opacity.ndim != 3:

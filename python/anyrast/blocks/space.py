@@ -23,6 +23,8 @@ MAX_CELLS: int = _core.blocks.MAX_CELLS
 
 
 class FaceIndex(enum.IntEnum):
+    """A block's sides, named for their normals: PX faces +x, NX faces -x, and so on."""
+
     PX = 0
     NX = 1
     PY = 2
@@ -32,6 +34,7 @@ class FaceIndex(enum.IntEnum):
 
 
 FACE_INDICES: list[int] = _core.blocks.FACE_INDICES
+"""The corners of a face's two triangles."""
 FACE_DEFS: list[dict[str, Any]] = [
     {
         "normal": tuple(normal),
@@ -42,11 +45,11 @@ FACE_DEFS: list[dict[str, Any]] = [
     }
     for normal, corners, uvs in _core.blocks.SIDES
 ]
+"""For each `FaceIndex`, its `normal`, the `offset` of the next cell, its `corners`, `uvs` and `palette_slot`."""
 SIDE_NORMALS = np.array([face["normal"] for face in FACE_DEFS], np.int32)
 SIDE_SLOTS = np.array([face["palette_slot"] for face in FACE_DEFS], np.int32)
 
 CUBE: int = _core.blocks.CUBE
-# Sets of a cell's octants: bit x + 2y + 4z. Stairs rise towards the side that they are named for.
 SHAPES = {
     "cube": CUBE,
     "slab": 0x33,
@@ -56,6 +59,7 @@ SHAPES = {
     "stairs_pz": 0xF3,
     "stairs_nz": 0x3F,
 }
+"""Named sets of a cell's octants, as bits x + 2y + 4z. Stairs rise towards the side that they are named for."""
 
 
 def shape_bits(shape: str | int) -> int:
@@ -122,13 +126,14 @@ class Space:
 
 
 def is_in_bounds(x: int, y: int, z: int, grid_size: Sequence[int]) -> bool:
+    """Says whether the grid has this cell."""
     return bool(0 <= x < grid_size[0] and 0 <= y < grid_size[1] and 0 <= z < grid_size[2])
 
 
 def block_to_world(
     x: float, y: float, z: float, grid_size: Sequence[int], world_scale: float = DEFAULT_WORLD_SCALE
 ) -> tuple[float, float, float]:
-    """The lowest corner of a block."""
+    """Returns the world position of a block's lowest corner."""
     return tuple((Space.of(grid_size, world_scale).matrix[:3] @ (x, y, z, 1)).tolist())
 
 
@@ -141,5 +146,6 @@ def get_face_vertex_world(
     grid_size: Sequence[int],
     world_scale: float = DEFAULT_WORLD_SCALE,
 ) -> tuple[float, float, float]:
+    """Returns the world position of one of the four corners of a block's face."""
     x, y, z = FACE_DEFS[face_index]["corners"][corner_index]
     return block_to_world(block_x + x, block_y + y, block_z + z, grid_size, world_scale)

@@ -45,7 +45,10 @@ class _Block:
 
 
 class DifferentiableBlockWorld(nn.Module):
-    """Each block's logits are a parameter, `block_<i>`, where i counts the blocks placed since the last `clear`."""
+    """A world that is edited block by block, and in which each block's logits are a parameter.
+
+    The parameters are named `block_<i>`, where i counts the blocks placed since the last `clear`.
+    """
 
     _parameters: dict[str, nn.Parameter]  # type: ignore[assignment]
 
@@ -71,19 +74,22 @@ class DifferentiableBlockWorld(nn.Module):
 
     @property
     def grid_size(self) -> Cell:
+        """The number of cells along x, y and z."""
         return self.renderer.grid_size
 
     @property
     def world_scale(self) -> float:
+        """The length of a block's edge."""
         return self.renderer.world_scale
 
     @property
     def device(self) -> torch.device:
+        """The device that the parameters are on."""
         return self.renderer.device
 
     @property
     def blocks(self) -> list[tuple[Cell, nn.Parameter]]:
-        """In the order in which they were placed."""
+        """Each block's position and logits, in the order in which they were placed."""
         return [(position, self._parameters[block.logits_name]) for position, block in self._blocks.items()]
 
     def __len__(self) -> int:
@@ -98,7 +104,11 @@ class DifferentiableBlockWorld(nn.Module):
         *,
         shape: str | int | None = None,
     ) -> nn.Parameter:
-        """Adds a block, or changes what is given of the one that is there. A new block without a material is random."""
+        """Adds a block, or changes what is given of the one that is there, and returns its logits.
+
+        `material` sets that material's logit to `bias_strength` and the others to zero. A new block with neither a
+        material nor `logits` starts from small random ones.
+        """
         cell = as_cell("position", position)
         if not is_in_bounds(*cell, self.grid_size):
             raise ValueError(f"position {cell} is outside the grid of {self.grid_size}")
@@ -123,6 +133,7 @@ class DifferentiableBlockWorld(nn.Module):
         return self._parameters[block.logits_name]
 
     def remove_block(self, position: Sequence[int]) -> bool:
+        """Removes the block at `position`, and says whether there was one."""
         block = self._blocks.pop(as_cell("position", position), None)
         if block is not None:
             del self._parameters[block.logits_name]
@@ -131,20 +142,23 @@ class DifferentiableBlockWorld(nn.Module):
         return block is not None
 
     def clear(self) -> None:
+        """Removes every block."""
         for position in self.get_positions():
             self.remove_block(position)
         self._placed = 0
         self._extra.pop("blocks", None)
 
     def get_block(self, position: Sequence[int]) -> nn.Parameter | None:
+        """Returns the logits of the block at `position`, or None if there is none."""
         block = self._blocks.get(as_cell("position", position))
         return None if block is None else self._parameters[block.logits_name]
 
     def get_positions(self) -> list[Cell]:
+        """Returns the blocks' cells, in the order in which they were placed."""
         return list(self._blocks)
 
     def get_material_logits(self) -> Tensor:
-        """[N, M], with gradients."""
+        """Returns all blocks' logits [N, M], with gradients."""
         if not self._blocks:
             return torch.zeros(0, len(self.materials), device=self.device)
         # Faster than `stack`, backward too.
@@ -194,7 +208,7 @@ class DifferentiableBlockWorld(nn.Module):
         hard_materials: bool = False,
         **kwargs: Any,
     ) -> Images:
-        """See `DifferentiableBlockRenderer.render`."""
+        """Draws the world. `DifferentiableBlockRenderer.render` describes the options and the result."""
         blocks = self._blocks.values()
         if self._kept_layout is None:
             shapes = np.array([block.shape for block in blocks], np.int32)
@@ -223,7 +237,10 @@ class DifferentiableBlockWorld(nn.Module):
         *,
         lighting: Lighting = EDITOR_LIGHTING,
     ) -> "DifferentiableBlockWorld":
-        """From [X, Y, Z] indices of materials, or from booleans and `material_logits` [X, Y, Z, M] (else random)."""
+        """Makes a world from indices of materials [X, Y, Z], or from booleans and `material_logits` [X, Y, Z, M].
+
+        With booleans alone, the logits are random.
+        """
         grid = on_host(block_grid)
         if grid.dtype != bool and material_logits is None:
             return cls.from_map(BlockMap.from_grid(grid, world_scale, materials, lighting), device)
@@ -236,6 +253,7 @@ class DifferentiableBlockWorld(nn.Module):
 
     @classmethod
     def from_map(cls, block_map: BlockMap, device: Device = "cpu") -> "DifferentiableBlockWorld":
+        """Makes a world with a map's blocks, shapes, poses, palette and light."""
         world = cls(block_map.grid_size, block_map.world_scale, block_map.palette, device, lighting=block_map.lighting)
         world._extra = copy.deepcopy(block_map.extra)
         logits = floats_like(world.renderer.colors, block_map.logits)
@@ -247,7 +265,7 @@ class DifferentiableBlockWorld(nn.Module):
         return world
 
     def to_map(self) -> BlockMap:
-        """A copy of everything, as NumPy arrays."""
+        """Returns a copy of everything, as NumPy arrays."""
         details = {}
         for index, block in enumerate(self._blocks.values()):
             found = BlockDetails(block.shape, None, self._parameters[block.logits_name].requires_grad)
@@ -261,15 +279,15 @@ class DifferentiableBlockWorld(nn.Module):
 
     @classmethod
     def load(cls, path: files.StrPath, device: Device = "cpu") -> "DifferentiableBlockWorld":
-        """From a `map.json`."""
+        """Reads a world from a `map.json`."""
         return cls.from_map(load_map(path), device)
 
     def save(self, path: files.StrPath) -> None:
-        """As a `map.json` that holds everything, and that the editor opens."""
+        """Writes a `map.json` that holds everything, and that the editor opens."""
         save_map(path, self.to_map())
 
     def state_dict_blocks(self) -> dict[str, Any]:
-        """Only plain values and tensors, so `torch.load(..., weights_only=True)` reads it back."""
+        """Returns the world as plain values and tensors, which `torch.load(..., weights_only=True)` reads back."""
         own = self.to_map()
         return {
             "version": _STATE_VERSION,

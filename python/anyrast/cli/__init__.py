@@ -45,8 +45,10 @@ def create_app() -> typer.Typer:
     app.command(cls=run.PassingCommand)(run.run)
     for command in serve.serve, unwrap.unwrap:
         app.command()(command)
-    group = typer.Typer(no_args_is_help=True, help="Draw block worlds, and recover them from pictures.")
-    for command in blocks.render, blocks.compare, blocks.fit:
+    group = typer.Typer(
+        no_args_is_help=True, help="Make block worlds from meshes, draw them, and recover them from pictures."
+    )
+    for command in blocks.voxelize, blocks.capture, blocks.render, blocks.compare, blocks.fit:
         group.command()(command)
     app.add_typer(group, name="blocks")
     return app

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from anyrast.cli.messages import printable
-from anyrast.cli.options import BackendOption, parse_size
+from anyrast.cli.options import AssetsOption, BackendOption, parse_size
+from anyrast.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from anyrast.blocks import Comparison, Dataset, FitProgress
 
-MapArgument = Annotated[Path, typer.Argument(metavar="MAP.json", help="A map of the editor, or one that fit wrote.")]
+MapArgument = Annotated[Path, typer.Argument(metavar="MAP.json", help="A map from the editor, voxelize or fit.")]
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A folder with metadata.json and pictures.")]
 SamplesOption = Annotated[int, typer.Option(help="Samples for each pixel: 1 as in the editor, 2, 4, 8 or 16.")]
 
@@ -30,6 +31,67 @@ def _checked_view(dataset: "Dataset", view: int) -> int:
     if view >= len(dataset):
         raise typer.BadParameter(f"the dataset has views 0 to {len(dataset) - 1}, not {view}", param_hint="--view")
     return view
+
+
+def voxelize(
+    mesh: Annotated[Path, typer.Argument(metavar="MESH", help="An OBJ, GLB, glTF, PLY or STL file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP.json", help="The map to write.")],
+    size: Annotated[int, typer.Option(metavar="N", min=1, help="Blocks along the mesh's longest side.")] = 32,
+    up: Annotated[str, typer.Option(metavar="y|z", help="The mesh's up axis.")] = "y",
+    hollow: Annotated[bool, typer.Option("--hollow", help="Leave the inside of a closed mesh empty.")] = False,
+    materials: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="Use only these materials, such as Stone,Plank.")
+    ] = None,
+    like: Annotated[
+        Path | None, typer.Option(metavar="MAP.json", help="Take the scale, palette and light from this map.")
+    ] = None,
+    assets: AssetsOption = None,
+) -> None:
+    """Make a map from a mesh, with the materials that are nearest to its colours."""
+    import anyrast.mesh
+    from anyrast import blocks, files
+
+    if up.lower() not in ("y", "z"):
+        raise typer.BadParameter(f"{up!r} is not y or z", param_hint="--up")
+    model = blocks.BlockMap.empty() if like is None else blocks.load_map(like)
+    palette = model.palette
+    if materials is not None:
+        chosen = sorted({palette.index(name.strip()) for name in materials.split(",")})
+        palette = blocks.Palette(tuple(palette.names[index] for index in chosen), palette.colors[chosen])
+    named = anyrast.mesh.dependencies(mesh, assets=assets)
+    files.Outputs("blocks voxelize", [mesh, like, *named.files, *named.places]).claim_named(output)
+    with progress_bar() as report:
+        report("reading", 0, None)
+        world = blocks.voxelize(
+            anyrast.mesh.load(mesh, assets=assets),
+            size,
+            up=up.lower(),
+            solid=not hollow,
+            materials=palette,
+            world_scale=model.world_scale,
+            lighting=model.lighting,
+            progress=report,
+        )
+        report("writing", 0, None)
+        blocks.save_map(output, world)
+    typer.echo(printable(f"Wrote {output}: {len(world):,} blocks on a grid of {'x'.join(map(str, world.grid_size))}."))
+
+
+def capture(
+    map_file: MapArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The dataset's folder.")],
+    views: Annotated[int, typer.Option(metavar="N", min=1, help="The number of pictures.")] = 24,
+    size: Annotated[str, typer.Option(metavar="WxH", help="Such as 640x480, or one number for a square.")] = "512",
+    backend: BackendOption = None,
+) -> None:
+    """Make a dataset from a map: pictures from all around it, and their cameras."""
+    from anyrast import blocks
+
+    resolution = parse_size(size)
+    world = blocks.load_map(map_file)
+    with progress_bar() as report:
+        blocks.capture(output, world, views, resolution, inputs=[map_file], progress=report, backend=backend)
+    typer.echo(printable(f"Wrote {output}: {views:,} view{'s' * (views > 1)} of {resolution[1]}x{resolution[0]}."))
 
 
 def render(
@@ -123,8 +185,12 @@ def _parse_grid(text: str) -> tuple[int, ...]:
 def fit(
     dataset: DatasetArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP.json", help="The map to write.")],
-    grid: Annotated[str | None, typer.Option(metavar="XxYxZ", help="The grid's size. Default: 64x48x64.")] = None,
-    world_scale: Annotated[float | None, typer.Option(help="The length of a block's edge. Default: 2.")] = None,
+    grid: Annotated[
+        str | None, typer.Option(metavar="XxYxZ", help="The grid's size. Default: the dataset's, or 64x48x64.")
+    ] = None,
+    world_scale: Annotated[
+        float | None, typer.Option(help="The length of a block's edge. Default: the dataset's, or 2.")
+    ] = None,
     like: Annotated[
         Path | None, typer.Option(metavar="MAP.json", help="Take the grid, scale, palette and light from this map.")
     ] = None,
@@ -138,11 +204,12 @@ def fit(
     from anyrast.blocks.fitting import DEFAULT_ROUNDS, require_fittable
     from anyrast.blocks.space import Space
 
-    model = blocks.BlockMap.empty() if like is None else blocks.load_map(like)
+    captured = blocks.load_dataset(dataset)
+    recorded = captured.like if like is None else blocks.load_map(like)
+    model = blocks.BlockMap.empty() if recorded is None else recorded
     grid_size = model.grid_size if grid is None else _parse_grid(grid)
     space = Space.of(grid_size, model.world_scale if world_scale is None else world_scale)
     space.require_dense()
-    captured = blocks.load_dataset(dataset)
     files.Outputs("blocks fit", [like, *captured.files]).claim_named(output)
     require_fittable(len(captured), captured.resolution)
     images = np.stack([captured.image(index) for index in range(len(captured))])
@@ -163,7 +230,7 @@ def fit(
         )
     blocks.save_map(output, world)
     typer.echo(printable(f"Wrote {output}"))
-    if (grid, world_scale, like, rounds) == (None,) * 4:  # A dataset does not record its grid, so it was a guess.
+    if (grid, world_scale, recorded, rounds) == (None,) * 4:  # The editor does not record its grid, so it was a guess.
         sky = files.to_uint8(np.array(model.lighting.sky_color))
         drawn = np.mean([(image[..., :3] != sky).any(-1).mean() for image in images])
         if 1 - states[-1].explained > _MOST_UNEXPLAINED * drawn:

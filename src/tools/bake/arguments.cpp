@@ -38,6 +38,8 @@ void check_correction(const HostChecks& checks, const std::string& name, const V
   }
 }
 
+}  // namespace
+
 void check_lookup(const HostChecks& checks, const std::string& name, const MapLookup& lookup) {
   if (!all_finite(lookup.factor) || !all_finite(lookup.uv_transform))
     checks.fail(name, " has a number that is not finite");
@@ -48,8 +50,6 @@ void check_lookup(const HostChecks& checks, const std::string& name, const MapLo
     checks.fail(name, " has shape ", shape, ", but needs 1, 3 or 4 channels and sides from 1 to ", max_picture_side);
   }
 }
-
-}  // namespace
 
 void check_mesh(const HostChecks& checks, const BakeMesh& mesh, const std::string& prefix) {
   checks.coordinates(prefix + "vertices", mesh.vertices, 3);
