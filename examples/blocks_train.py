@@ -2,7 +2,7 @@
 
     python examples/blocks_train.py [--steps 200] [--output tower]
 
-The loss here compares with pictures of a tower. `score_distillation` shows how a diffusion model takes its place.
+The loss here compares with pictures of a tower. In blocks_from_prompt.py a diffusion model takes its place.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from torch import Tensor
 from anyrast import blocks, camera, files
 
 SIZE, RESOLUTION, BATCH = (12, 14, 12), (64, 64), 4
-PROJECTION = camera.perspective(60, 1, 0.1, 500)
+PROJECTION = camera.perspective(60, 1, 0.1, 2000)
 
 ImageLoss = Callable[[Tensor, np.ndarray], Tensor]
 """Of RGB images [B, 3, H, W] and the view matrices that they were drawn with."""
@@ -31,32 +31,23 @@ def pictures_of(world: blocks.BlockMap) -> ImageLoss:
     return loss
 
 
-def score_distillation(predict_noise: Callable[[Tensor, Tensor], Tensor]) -> ImageLoss:
-    """The loss of DreamFusion. `predict_noise(noisy, alpha_bar)` is a frozen diffusion model with its prompt.
-
-    For a latent model, encode the images first, with gradients.
-    """
-
-    def loss(images: Tensor, views: np.ndarray) -> Tensor:
-        clean = 2 * images - 1
-        with torch.no_grad():
-            noise, alpha_bar = torch.randn_like(clean), torch.empty_like(clean[:, :1, :1, :1]).uniform_(0.02, 0.98)
-            noisy = alpha_bar.sqrt() * clean + (1 - alpha_bar).sqrt() * noise
-            direction = (1 - alpha_bar) * (predict_noise(noisy, alpha_bar) - noise)
-        return (direction * clean).mean()
-
-    return loss
-
-
-def train(image_loss: ImageLoss, steps: int, device: str) -> blocks.BlockMap:
-    grid = blocks.DifferentiableBlockGrid(SIZE, device=device)
+def train(
+    image_loss: ImageLoss,
+    steps: int,
+    device: str,
+    size: tuple[int, int, int] = SIZE,
+    resolution: tuple[int, int] = RESOLUTION,
+    batch: int = BATCH,
+    rate: float = 0.3,
+) -> blocks.BlockMap:
+    grid = blocks.DifferentiableBlockGrid(size, device=device)
     # Decay keeps a material that was chosen while its block was still faint from being final.
-    optimizer = torch.optim.AdamW([grid.material_logits], lr=0.3, betas=(0.9, 0.95), eps=1e-12, weight_decay=0.2)
+    optimizer = torch.optim.AdamW([grid.material_logits], lr=rate, betas=(0.9, 0.95), eps=1e-12, weight_decay=0.2)
     optimizer.add_param_group({"params": [grid.occupancy_logits], "weight_decay": 0})
     rng = np.random.default_rng(0)
     for step in range(1, steps + 1):
-        views = camera.orbit(rng.uniform(0, 360, BATCH), rng.uniform(-20, 70, BATCH), 42, (0, SIZE[1], 0))
-        loss = image_loss(grid.render(views, PROJECTION, *RESOLUTION)[:, :3], views)
+        views = camera.orbit(rng.uniform(0, 360, batch), rng.uniform(-20, 70, batch), 3 * max(size), (0, size[1], 0))
+        loss = image_loss(grid.render(views, PROJECTION, *resolution)[:, :3], views)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -75,18 +66,19 @@ def tower() -> blocks.BlockMap:
     return blocks.BlockMap.from_grid(cells)
 
 
+def save(world: blocks.BlockMap, name: str) -> None:
+    blocks.save_map(f"{name}.json", world)
+    files.write_image(f"{name}.png", world.render(*world.framing((512, 512)), (512, 512), samples=4)[0])
+    print(f"Wrote {name}.json and {name}.png")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--output", default="tower", help="the name of the .json and .png files to write")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     arguments = parser.parse_args()
-
-    # To build from a prompt, pass score_distillation(your_model) here.
-    world = train(pictures_of(tower()), arguments.steps, arguments.device)
-    blocks.save_map(f"{arguments.output}.json", world)
-    files.write_image(f"{arguments.output}.png", world.render(*world.framing((512, 512)), (512, 512), samples=4)[0])
-    print(f"Wrote {arguments.output}.json and {arguments.output}.png")
+    save(train(pictures_of(tower()), arguments.steps, arguments.device), arguments.output)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ IN_CI = os.environ.get("CI") == "true"
 PACKAGES = {
     *("filelock", "mapbox_earcut", "msgspec", "PIL", "rich", "typer"),
     *("DracoPy", "fastapi", "moderngl", "OpenImageIO", "uvicorn"),
+    *("diffusers", "transformers"),
     *("elftools", "httpx", "msgpack", "resvg_py", "selenium", "trimesh", "wgpu"),
 }
 
