@@ -43,7 +43,7 @@ kernels::Rules rules_of(bool cull, float margin, const Convention& convention, k
 
 void draw(Job& job, kernels::RasterParams& params, std::span<const kernels::Range> ranges) {
   if (job.gpu() == nullptr) {
-    rasterize_on_cpu(job, params, ranges);
+    rasterize_on_cpu(params, ranges);
   } else if (params.grid.images > 0) {
     rasterize_on_gpu(job, params, ranges);
   }

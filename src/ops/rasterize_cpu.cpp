@@ -1,9 +1,14 @@
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
 
 #include "core/host_memory.h"
+#include "device/cpu/launch.h"
 #include "device/cpu/thread_pool.h"
 #include "kernels/rasterize/cpu_tile.h"
 #include "ops/rasterize_plans.h"
@@ -13,6 +18,8 @@ namespace anyrast {
 DECLARE_CPU_KERNEL(cull_triangles, kernels::CullTriangles)
 DECLARE_CPU_KERNEL(clip_pieces, kernels::ClipPieces)
 DECLARE_CPU_KERNEL(draw_entries, kernels::DrawEntries)
+DECLARE_CPU_KERNEL(draw_cutouts, kernels::DrawEntries)
+DECLARE_CPU_KERNEL(draw_into_keys, kernels::DrawIntoKeys)
 DECLARE_CPU_KERNEL(resolve_tile, kernels::ResolveTile)
 DECLARE_CPU_KERNEL(resolve_empty, kernels::ResolveEmpty)
 
@@ -56,7 +63,7 @@ class alignas(64) Bins {
     nodes_.reserve(expected_entries / node_capacity + cells.count);
   }
 
-  void add(const Cells& cells, const kernels::Survivors& found) {
+  void add(const Cells& cells, const kernels::TriangleList& found) {
     constexpr int shift = kernels::cpu_tile_shift, within_tile = (kernels::cpu_tile_side - 1) * 0x10001;
     const int across = cells.levels[0].across;
     for (int index = 0; index < found.count; ++index) {
@@ -119,22 +126,92 @@ class alignas(64) Bins {
   HostVector<Node> nodes_;
 };
 
+/// The keys of one image. A tile's are cleared when they are first needed, so empty tiles have none to write or read.
+class Keys {
+ public:
+  /// A tile's keys cost about as much as this many small triangles save by skipping the bins.
+  static constexpr int triangles_per_tile = 64;
+
+  Keys(const kernels::Grid& grid, bool shared)
+      : height_(grid.height),
+        across_(cells_along(grid.width, shift)),
+        states_(static_cast<std::size_t>(across_) * cells_along(grid.height, shift)) {
+    // Rows a power of two apart would compete for one set of the cache.
+    constexpr int padding = 8;
+    const int pitch = across_ * side + padding;
+    memory_ = allocate_host(sizeof(kernels::Key) * pitch * height_);
+    image_ = {static_cast<kernels::Key*>(memory_.get()), pitch, shared};
+  }
+
+  [[nodiscard]] const kernels::KeyImage& image() const { return image_; }
+
+  void reset() {
+    for (std::atomic<State>& state : states_) state.store(State::unused, std::memory_order_relaxed);
+  }
+
+  void prepare(int first_pixel, int last_pixel) {
+    for (int row = first_pixel >> 16 >> shift; row <= last_pixel >> 16 >> shift; ++row) {
+      for (int column = (first_pixel & 0xffff) >> shift; column <= (last_pixel & 0xffff) >> shift; ++column) {
+        prepare_tile(column * side, row * side);
+      }
+    }
+  }
+
+  /// The key at a tile's corner, or null if the tile has none.
+  [[nodiscard]] const kernels::Key* of_tile(int left, int top) const {
+    return states_[tile_at(left, top)].load(std::memory_order_relaxed) == State::ready ? at(left, top) : nullptr;
+  }
+
+ private:
+  static constexpr int shift = kernels::cpu_tile_shift, side = kernels::cpu_tile_side;
+  enum class State : std::uint8_t { unused, clearing, ready };
+
+  [[nodiscard]] int tile_at(int left, int top) const { return (top >> shift) * across_ + (left >> shift); }
+  [[nodiscard]] kernels::Key* at(int left, int top) const {
+    return image_.keys + std::int64_t{top} * image_.pitch + left;
+  }
+
+  void prepare_tile(int left, int top) {
+    std::atomic<State>& state = states_[tile_at(left, top)];
+    State seen = state.load(std::memory_order_acquire);
+    if (seen == State::unused && state.compare_exchange_strong(seen, State::clearing)) {
+      for (int row = top; row < std::min(top + side, height_); ++row)
+        std::memset(at(left, row), 0, side * sizeof(kernels::Key));
+      state.store(State::ready, std::memory_order_release);
+    }
+    while (state.load(std::memory_order_acquire) != State::ready) std::this_thread::yield();
+  }
+
+  int height_, across_;
+  std::vector<std::atomic<State>> states_;
+  std::shared_ptr<void> memory_;
+  kernels::KeyImage image_{};
+};
+
 /// Draws one image after another, each on `workers` threads.
 class Drawing {
  public:
   Drawing(const RasterParams& params, const Cells& cells, int workers, bool streaming)
-      : params_(params), cells_(cells), streaming_(streaming), bins_(workers) {}
+      : params_(params),
+        cells_(cells),
+        streaming_(streaming),
+        solid_(workers),
+        cutouts_(tests_alpha(params) ? workers : 0) {}
 
   void draw(int image, Range range) {
-    constexpr int per_task = 4 * kernels::Survivors::batch;
-    const auto workers = static_cast<int>(bins_.size());
-    for (Bins& bins : bins_) bins.reset(cells_, range.count / workers);
+    constexpr int per_task = 4 * kernels::cpu_batch;
+    const auto workers = static_cast<int>(solid_.size());
+    const int across = cells_.levels[0].across, down = cells_along(params_.grid.height, kernels::cpu_tile_shift);
+    has_keys_ = range.count / Keys::triangles_per_tile >= across * down;
+    if (has_keys_ && !keys_) keys_.emplace(params_.grid, workers > 1);
+    if (keys_) keys_->reset();
+    for (Bins& bins : solid_) bins.reset(cells_, has_keys_ ? 0 : range.count / workers);
+    for (Bins& bins : cutouts_) bins.reset(cells_, 0);
     pieces_.clear();
     cpu::parallel_for(divide_up(range.count, per_task), workers, [&](std::int64_t task, int worker) {
       const auto done = static_cast<int>(task * per_task);
-      sort(image, {range.first + done, std::min(per_task, range.count - done)}, bins_[worker]);
+      sort(image, {range.first + done, std::min(per_task, range.count - done)}, worker);
     });
-    const int across = cells_.levels[0].across, down = cells_along(params_.grid.height, kernels::cpu_tile_shift);
     cpu::parallel_for(std::int64_t{across} * down, workers, [&](std::int64_t tile, int /*worker*/) {
       const int left = static_cast<int>(tile % across) * kernels::cpu_tile_side;
       const int top = static_cast<int>(tile / across) * kernels::cpu_tile_side;
@@ -147,19 +224,28 @@ class Drawing {
   }
 
  private:
-  void sort(int image, Range range, Bins& bins) {
+  void sort(int image, Range range, int worker) {
     kernels::Survivors found;
-    for (int done = 0; done < range.count; done += found.batch) {
-      kernels::cull_triangles.chosen()(params_, image, {range.first + done, std::min(found.batch, range.count - done)},
-                                       found);
-      bins.add(cells_, found);
-      for (int index = 0; index < found.clip_count; ++index) sort_clipped(image, found.to_clip[index], bins);
+    for (int done = 0; done < range.count; done += kernels::cpu_batch) {
+      const Range batch{range.first + done, std::min(kernels::cpu_batch, range.count - done)};
+      kernels::cull_triangles.chosen()(params_, image, batch, has_keys_, found);
+      // A few small triangles among larger ones would not repay the keys of their tiles.
+      if (keys_ && found.small.count > found.solid.count) {
+        keys_->prepare(found.small.first_of_all, found.small.last_of_all);
+        kernels::draw_into_keys.chosen()(params_, image, found.small, keys_->image());
+      } else {
+        solid_[worker].add(cells_, found.small);
+      }
+      solid_[worker].add(cells_, found.solid);
+      if (found.cutouts.count > 0) cutouts_[worker].add(cells_, found.cutouts);
+      for (int index = 0; index < found.clip_count; ++index) sort_clipped(image, found.to_clip[index], worker);
     }
   }
 
-  void sort_clipped(int image, int triangle, Bins& bins) {
+  void sort_clipped(int image, int triangle, int worker) {
     kernels::ClippedTriangle clipped;
     kernels::clip_pieces.chosen()(params_, image, triangle, clipped);
+    Bins& bins = (clipped.cutout ? cutouts_ : solid_)[worker];
     for (int index = 0; index < clipped.count; ++index) {
       const std::scoped_lock lock(pieces_mutex_);
       const std::size_t number = pieces_.size() / kernels::PIECE_FLOATS;
@@ -169,10 +255,15 @@ class Drawing {
     }
   }
 
+  [[nodiscard]] const kernels::Key* keys_at(int left, int top) const {
+    return keys_ ? keys_->of_tile(left, top) : nullptr;
+  }
+
   [[nodiscard]] bool is_empty(int left, int top) const {
-    return std::ranges::all_of(cells_.levels, [&](const Cells::Level& level) {
-      return std::ranges::all_of(bins_, [cell = level.at(left, top)](const Bins& bins) { return bins.is_empty(cell); });
-    });
+    return keys_at(left, top) == nullptr && std::ranges::all_of(cells_.levels, [&](const Cells::Level& level) {
+             const auto lacks_cell = [cell = level.at(left, top)](const Bins& bins) { return bins.is_empty(cell); };
+             return std::ranges::all_of(solid_, lacks_cell) && std::ranges::all_of(cutouts_, lacks_cell);
+           });
   }
 
   /// Memory is written faster in long runs, so the first of several empty tiles side by side clears them all.
@@ -185,29 +276,36 @@ class Drawing {
     kernels::resolve_empty.chosen()(params_, image, left, top, tiles, streaming_);
   }
 
-  void draw_tile(int image, int left, int top) const {
+  void draw_bins(std::span<const Bins> all_bins, kernels::DrawEntries* draw_entries, kernels::CpuTile& tile) const {
     constexpr int batch = 512;
-    kernels::CpuTile tile;
-    tile.image = image;
-    tile.left = left;
-    tile.top = top;
-    tile.untouched = true;
     int entries[2 * batch], count = 0;
     const auto flush = [&] {
       std::fill_n(entries + count, kernels::widest_vector, 0);
-      kernels::draw_entries.chosen()(params_, entries, std::exchange(count, 0), pieces_.data(), tile);
+      draw_entries(params_, entries, std::exchange(count, 0), pieces_.data(), tile);
     };
     for (const Cells::Level& level : cells_.levels) {
-      for (const Bins& bins : bins_) {
-        bins.each_node(level.at(left, top), [&](const int* listed, int size) {
+      for (const Bins& bins : all_bins) {
+        bins.each_node(level.at(tile.left, tile.top), [&](const int* listed, int size) {
           std::copy_n(listed, size, entries + count);
           count += size;
           if (count >= batch) flush();
         });
       }
     }
-    flush();
-    if (tile.untouched) {
+    if (count > 0) flush();
+  }
+
+  void draw_tile(int image, int left, int top) const {
+    kernels::CpuTile tile;
+    tile.image = image;
+    tile.left = left;
+    tile.top = top;
+    tile.untouched = true;
+    tile.keys = keys_at(left, top);
+    tile.key_pitch = keys_ ? keys_->image().pitch : 0;
+    draw_bins(solid_, kernels::draw_entries.chosen(), tile);
+    draw_bins(cutouts_, kernels::draw_cutouts.chosen(), tile);
+    if (tile.untouched && tile.keys == nullptr) {
       kernels::resolve_empty.chosen()(params_, image, left, top, 1, streaming_);
     } else {
       kernels::resolve_tile.chosen()(params_, tile, streaming_);
@@ -217,22 +315,31 @@ class Drawing {
   const RasterParams& params_;
   const Cells& cells_;
   bool streaming_;
-  std::vector<Bins> bins_;
+  std::vector<Bins> solid_, cutouts_;  ///< One for each worker.
+  std::optional<Keys> keys_;
+  bool has_keys_ = false;
   HostVector<float> pieces_;
   std::mutex pieces_mutex_;
 };
 
+std::size_t output_bytes(const RasterParams& params) {
+  const auto words = [](const void* output, std::size_t channels) { return output != nullptr ? channels : 0; };
+  return sizeof(float) * params.grid.images * params.grid.elements *
+         (words(params.triangle, 1) + words(params.barycentrics, 3) + words(params.depth, 1) +
+          words(params.derivatives, 4) + words(params.packed, 4));
+}
+
 }  // namespace
 
-void rasterize_on_cpu(const Job& job, const RasterParams& params, std::span<const Range> ranges) {
+void rasterize_on_cpu(const RasterParams& params, std::span<const Range> ranges) {
   const Cells cells(params.grid);
   const int threads = cpu::thread_count();
+  const bool streaming = cpu::worth_streaming(output_bytes(params));
   // With images enough, each thread takes whole ones, and what it sorts is still in its cache when it draws.
   const int at_once = params.grid.images >= 4 * threads ? threads : 1;
   std::vector<std::unique_ptr<Drawing>> drawings(at_once);
   cpu::parallel_for(params.grid.images, at_once, [&](std::int64_t image, int worker) {
-    if (!drawings[worker])
-      drawings[worker] = std::make_unique<Drawing>(params, cells, threads / at_once, job.streaming());
+    if (!drawings[worker]) drawings[worker] = std::make_unique<Drawing>(params, cells, threads / at_once, streaming);
     drawings[worker]->draw(static_cast<int>(image), ranges.empty() ? Range{0, params.mesh.triangles} : ranges[image]);
   });
 }

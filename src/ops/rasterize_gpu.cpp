@@ -6,6 +6,9 @@ namespace anyrast {
 
 DECLARE_GROUP_KERNEL("rasterize/gpu_kernels.h", sort_triangles, RasterParams)
 DECLARE_GROUP_KERNEL("rasterize/gpu_kernels.h", draw_tiles, RasterParams)
+DECLARE_GROUP_KERNEL("rasterize/gpu_face_kernels.h", sort_faces, RasterParams)
+DECLARE_GROUP_KERNEL("rasterize/gpu_cutout_kernels.h", sort_cutouts, RasterParams)
+DECLARE_GROUP_KERNEL("rasterize/gpu_cutout_kernels.h", draw_cutout_tiles, RasterParams)
 
 namespace {
 
@@ -66,10 +69,13 @@ void rasterize_on_gpu(Job& job, kernels::RasterParams& params, std::span<const k
   const std::int64_t words = plan_bins(params.bins, grid, triangles, job.gpu()->wide_atomics);
   params.scratch = job.scratch<int>(words, params.bins.entries);
 
+  const auto& sorter = tests_alpha(params)   ? kernels::sort_cutouts
+                       : tests_faces(params) ? kernels::sort_faces
+                                             : kernels::sort_triangles;
   const auto sort = [&](std::span<const kernels::Range> some, std::int64_t images) {
     std::ranges::copy(some, params.ranges);
     params.groups_per_image = static_cast<int>(divide_up(longest(some), kernels::GROUP_SIZE));
-    job.launch(kernels::sort_triangles, params, images * params.groups_per_image);
+    job.launch(sorter, params, images * params.groups_per_image);
   };
   if (ranges.empty()) sort(std::array{kernels::Range{0, triangles}}, grid.images);
   // Ranges travel in the parameters: a copy from the host would wait, and could not be captured in a graph.
@@ -79,7 +85,7 @@ void rasterize_on_gpu(Job& job, kernels::RasterParams& params, std::span<const k
     params.first_image = static_cast<int>(first);
     sort(some, std::ssize(some));
   }
-  job.launch(kernels::draw_tiles, params,
+  job.launch(tests_alpha(params) ? kernels::draw_cutout_tiles : kernels::draw_tiles, params,
              std::int64_t{grid.images} * params.bins.tiles_across * params.bins.tiles_down);
 }
 

@@ -16,7 +16,7 @@ inline bool tests_faces(const kernels::RasterParams& params) { return params.fac
 inline bool tests_alpha(const kernels::RasterParams& params) { return tests_faces(params) && params.has_cutouts != 0; }
 
 /// `ranges` has one range for each image, or is empty if every image draws every triangle.
-void rasterize_on_cpu(const Job& job, const kernels::RasterParams& params, std::span<const kernels::Range> ranges);
+void rasterize_on_cpu(const kernels::RasterParams& params, std::span<const kernels::Range> ranges);
 void rasterize_on_gpu(Job& job, kernels::RasterParams& params, std::span<const kernels::Range> ranges);
 
 /// The number of cells that cover `pixels` when each is 2^shift wide.

@@ -62,6 +62,7 @@ using TrialResults = std::vector<TrialResult>;
 using Trial = TrialResults(const Context& context, Choices& choose, TrialInputs& inputs);
 
 Trial try_geometry;
+Trial try_face_tests;
 
 /// Between them they launch every kernel. The first is the rasterizer's, which a card must pass to be opened.
 std::span<Trial* const> trials();

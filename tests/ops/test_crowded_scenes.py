@@ -98,6 +98,34 @@ def test_many_views_with_more_clipped_pieces_than_there_is_room_for(backend):
     assert_same_bits_as_the_cpu(np.stack([pos for pos, _ in views]), views[0][1], (40, 33), cull=True)
 
 
+def small_triangles(rng, count):
+    """Up to nine pixels wide. Half have corners on half pixels, so that edges are level or pass through centres."""
+    pixels = rng.uniform(-5, 205, (count, 1, 2)) + rng.uniform(-1, 1, (count, 3, 2)) * rng.uniform(
+        0, 4.5, (count, 1, 1)
+    )
+    pixels[::2] = np.rint(2 * pixels[::2]) / 2
+    return unconnected(2 * pixels / SIZE[::-1] - 1, rng.integers(-3, 4, (count, 3)) / 4)
+
+
+@pytest.mark.parametrize("cull", [False, True])
+def test_small_triangles_show_the_same_among_many_as_among_few(cpu_settings, cull):
+    """Among many they skip the CPU's bins."""
+    pos, tri = small_triangles(np.random.default_rng(0), 24_000)
+    options = {"barycentrics": False, "cull": cull, "backend": "cpu"}
+    behind = np.random.default_rng(1).uniform(-2, 0.5, SIZE).astype(np.float32)
+    for floor in None, behind:
+        triangle, depth = np.full(SIZE, -1), np.ones(SIZE, np.float32)
+        for first in range(0, len(tri), 400):
+            few = anyrast.rasterize(pos, tri[first : first + 400], SIZE, behind=floor, **options)
+            nearer = few.depth < depth
+            triangle[nearer], depth[nearer] = few.triangle[nearer] + first, few.depth[nearer]
+        assert 0.1 < (triangle >= 0).mean() < 0.9
+        for _ in cpu_settings(threads=(1, 5)):
+            many = anyrast.rasterize(pos, tri, SIZE, behind=floor, **options)
+            np.testing.assert_array_equal(many.triangle, triangle)
+            np.testing.assert_array_equal(many.depth.view(np.int32), depth.view(np.int32))
+
+
 def test_many_small_clipped_triangles(backend):
     assert_same_bits_as_the_cpu(*scattered(np.random.default_rng(0), 4000, 0.05, depths=(-2.5, 2.5)), SIZE)
 

@@ -4,10 +4,24 @@
 // pixel, under an atomic maximum. A device without such atomics sends everything through the bins.
 #pragma once
 
+#include "kernels/rasterize/faces.h"
 #include "kernels/rasterize/gpu_bins.h"
 
-// Higher for a nearer depth, and never zero. Its own inverse.
-DEVICE int nearness(int depth_bits) { return depth_bits < 0 ? depth_bits : depth_bits ^ 0x7fffffff; }
+// A program that defines neither TESTS_FACES nor TESTS_ALPHA gets no code for them.
+#ifdef TESTS_FACES
+#define TESTED_FLAGS(p, triangle) face_flags(p, triangle, true)
+#define IS_OF_PASS is_of_pass
+#else
+#define TESTED_FLAGS(p, triangle) 0
+#define IS_OF_PASS(p, flags) true
+#endif
+#ifdef TESTS_ALPHA
+#define IS_CUTOUT(p, triangle) is_cutout(p, face_flags(p, triangle, true))
+#define IS_CUT_AWAY(p, image, triangle, column, row) (!passes_alpha_test(p, image, triangle, column, row, true))
+#else
+#define IS_CUTOUT(p, triangle) false
+#define IS_CUT_AWAY(p, image, triangle, column, row) false
+#endif
 
 // Removes the lowest set bit, and returns its position, which is its exponent as a float.
 DEVICE int take_lowest_bit(u32* bits) {
@@ -31,6 +45,7 @@ DEVICE u32 covered_pixels(const RasterParams* p, Candidate candidate) {
 DEVICE void draw_directly(const RasterParams* p, int image, int triangle, DepthPlane plane, Box box, u32 covered) {
   // Ten bits of a reciprocal are enough to divide numbers this small.
   const int width = box.right - box.left + 1, per_width = (int)(1024.0f / (float)width) + 1;
+  const bool cutout = IS_CUTOUT(p, triangle);
   while (covered != 0) {
     // The masks change nothing but let a compiler use short multiplications.
     const int back = take_lowest_bit(&covered) & 31, up = back * (per_width & 2047) >> 10;
@@ -38,6 +53,7 @@ DEVICE void draw_directly(const RasterParams* p, int image, int triangle, DepthP
     const real depth = depth_at_pixel(plane, p->grid, column, row);
     const i64 pixel = image * p->grid.elements + (u32)(row * p->grid.width + column);
     if (p->behind && !(depth > depth_floor(p->rules, p->behind[pixel]))) continue;
+    if (cutout && IS_CUT_AWAY(p, image, triangle, column, row)) continue;
     const u64 key = (u64)(u32)nearness(to_bits(depth)) << 32 | (u32)(triangle ^ p->rules.tie_flip);
     atomic_max_u64((GLOBAL u64*)p->scratch + pixel, key);
   }
@@ -61,10 +77,6 @@ DEVICE bool cull_or_draw(const RasterParams* p, int image, int triangle, ScreenT
 }
 
 DEVICE Box no_pixels(void) { return make_box(GUARD_BAND, GUARD_BAND, -1, -1); }
-
-DEVICE Box joined(Box a, Box b) {
-  return make_box(min(a.left, b.left), min(a.top, b.top), max(a.right, b.right), max(a.bottom, b.bottom));
-}
 
 // Stores and bins each piece. If one finds no room, the triangle itself is binned, and its tiles clip it again.
 DEVICE void bin_clipped(const RasterParams* p, int image, int triangle, CornerValues v) {
@@ -101,14 +113,27 @@ DEVICE Range range_at(const RasterParams* p, u32 number) {
 }
 
 DEVICE void sort_triangle(const RasterParams* p, int image, int triangle) {
+  const int flags = TESTED_FLAGS(p, triangle);
+  if (!IS_OF_PASS(p, flags)) return;
   const Face face = checked_face(gather_corners(p->tri, triangle, true), p->mesh, true);
   if (!face.live) return;
   const CornerValues v = fetch_positions(p->pos, p->mesh, image, face);
   if (!needs_no_clipping(p->rules, v)) {
+    if (is_turned_away(p, image, flags, turn_before_clipping(v))) return;
     if (is_worth_clipping(p->rules, v)) bin_clipped(p, image, triangle, v);
     return;
   }
   const ScreenTriangle screen = projected_triangle(p, v);
   const Candidate candidate = candidate_within(p, screen, image_box(p->grid), true);
+  if (is_turned_away(p, image, flags, turn_on_screen(p, candidate.area))) return;
   if (!cull_or_draw(p, image, triangle, screen, candidate)) add_to_bins(p, image, triangle, candidate.box);
+}
+
+DEVICE void sort_own_triangle(const RasterParams* p) {
+  const u32 number = group_index() / (u32)p->groups_per_image;
+  const int image = p->first_image + number;
+  if (image >= p->grid.images || (p->has_ranges && number >= RANGES_PER_LAUNCH)) return;
+  const Range range = range_at(p, number);
+  const int index = (group_index() - number * p->groups_per_image) * GROUP_SIZE + thread_index();
+  if (index < range.count) sort_triangle(p, image, range.first + index);
 }

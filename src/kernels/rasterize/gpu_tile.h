@@ -24,7 +24,7 @@ enum {
 typedef struct __attribute__((aligned(16))) {
   Coverage best_in_run;  // Each at its highest over the run that starts there.
   DepthPlane plane;
-  int rank;
+  int rank;     // Complemented, and so negative, for a cut-out face.
   int a, b, c;  // Their true values.
 } Staged;
 
@@ -104,14 +104,15 @@ DEVICE Box stage_piece(const RasterParams* p, LOCAL Stage* stage, Tile tile, Pie
   const Box box = candidate.box;
   const Coverage coverage = coverage_at(p->rules, candidate.snapped, candidate.area, tile.left, tile.top);
   if (!candidate.live || !may_cover(coverage, TILE_SIDE - 1, TILE_SIDE - 1)) return no_pixels();
+  const bool cutout = IS_CUTOUT(p, piece.triangle);
   const Staged staged = {highest_coverage(coverage, 0, RUN_LENGTH - 1),
                          narrowed(depth_plane(piece.screen), p->grid, box),
-                         piece.triangle ^ p->rules.tie_flip,
+                         piece.triangle ^ p->rules.tie_flip ^ (cutout ? -1 : 0),
                          coverage.a.value,
                          coverage.b.value,
                          coverage.c.value};
   stage->triangle[thread_index()] = staged;
-  if (box_area(box) == box_area(pixels) && !p->behind &&
+  if (box_area(box) == box_area(pixels) && !p->behind && !cutout &&
       covers_all(coverage, box.right - box.left, box.bottom - box.top)) {
     atomic_raise_local(&stage->counter[OCCLUDER], nearness(to_bits(staged.plane.farthest)));
   }
@@ -151,7 +152,7 @@ DEVICE void list_in_regions(LOCAL Stage* stage, Box box) {
 
 // One thread's pixels, from the top, and the nearest surface so far at each.
 typedef struct {
-  int column, row;
+  int image, column, row;
   real floor[RUN_LENGTH], depth[RUN_LENGTH];
   int rank[RUN_LENGTH];
 } Run;
@@ -165,7 +166,7 @@ DEVICE Lanes lanes_below(Lanes first, Grid grid, int rows) {
 
 // Starts from what was drawn directly.
 DEVICE Run start_run(const RasterParams* p, Lanes first) {
-  Run run = {first.column, first.row};
+  Run run = {first.image, first.column, first.row};
   UNROLL
   for (int pixel = 0; pixel < RUN_LENGTH; ++pixel) {
     run.floor[pixel] = -REAL_INFINITY;
@@ -194,19 +195,70 @@ DEVICE Run start_run(const RasterParams* p, Lanes first) {
   return run;
 }
 
-DEVICE void draw_on_run(const RasterParams* p, Staged triangle, bool peeling, Run* run) {
+DEVICE Coverage coverage_of_run(Staged triangle, const Run* run) {
   Coverage coverage = triangle.best_in_run;
   coverage.a.value = triangle.a, coverage.b.value = triangle.b, coverage.c.value = triangle.c;
-  coverage = coverage_in_tile(coverage, run->column, run->row);
+  return coverage_in_tile(coverage, run->column, run->row);
+}
+
+DEVICE bool wins_in_run(const Run* run, int pixel, bool peeling, real depth, int rank) {
+  return (!peeling | (depth > run->floor[pixel])) & wins(depth, rank, run->depth[pixel], run->rank[pixel]);
+}
+
+// Draws the pixels whose bits are set in `allowed`.
+DEVICE void draw_on_run(const RasterParams* p, Staged triangle, bool peeling, u32 allowed, Run* run) {
+  Coverage coverage = coverage_of_run(triangle, run);
   UNROLL
   for (int pixel = 0; pixel < RUN_LENGTH; ++pixel) {
     const real depth = depth_at_pixel(triangle.plane, p->grid, run->column, run->row + pixel);
-    const bool better = covers(coverage) & (!peeling | (depth > run->floor[pixel])) &
-                        wins(depth, triangle.rank, run->depth[pixel], run->rank[pixel]);
+    const bool better =
+        covers(coverage) & wins_in_run(run, pixel, peeling, depth, triangle.rank) & ((allowed >> pixel & 1) != 0);
     run->depth[pixel] = better ? depth : run->depth[pixel];
     run->rank[pixel] = better ? triangle.rank : run->rank[pixel];
     coverage = moved_coverage(coverage, 0, 1);
   }
+}
+
+#ifdef TESTS_ALPHA
+// One bit for each pixel at which a cut-out face shows. Only where it would win is its alpha looked up.
+DEVICE u32 shown_in_run(const RasterParams* p, Staged triangle, const Run* run) {
+  const Coverage coverage = coverage_of_run(triangle, run);
+  u32 winning = 0, shown = 0;
+  UNROLL
+  for (int pixel = 0; pixel < RUN_LENGTH; ++pixel) {
+    const real depth = depth_at_pixel(triangle.plane, p->grid, run->column, run->row + pixel);
+    if (covers(moved_coverage(coverage, 0, pixel)) & wins_in_run(run, pixel, true, depth, triangle.rank)) {
+      winning |= 1u << pixel;
+    }
+  }
+  NO_UNROLL
+  while (winning != 0) {
+    const int pixel = take_lowest_bit(&winning);
+    if (!IS_CUT_AWAY(p, run->image, triangle.rank ^ p->rules.tie_flip, run->column, run->row + pixel)) {
+      shown |= 1u << pixel;
+    }
+  }
+  return shown;
+}
+#endif
+
+// Draws the listed triangles whose bits are set in `touching`. Bit 0 stands for the one at `last`.
+DEVICE void draw_touching(const RasterParams* p, LOCAL const Stage* stage, LOCAL const unsigned char* last,
+                          u32 touching, Run* run) {
+#ifdef TESTS_ALPHA
+  while (touching != 0) {
+    Staged triangle = stage->triangle[last[-take_lowest_bit(&touching)]];
+    const bool cutout = triangle.rank < 0;
+    triangle.rank = cutout ? ~triangle.rank : triangle.rank;
+    draw_on_run(p, triangle, true, cutout ? shown_in_run(p, triangle, run) : ~0u, run);
+  }
+#else
+  if (p->behind) {
+    while (touching != 0) draw_on_run(p, stage->triangle[last[-take_lowest_bit(&touching)]], true, ~0u, run);
+  } else {
+    while (touching != 0) draw_on_run(p, stage->triangle[last[-take_lowest_bit(&touching)]], false, ~0u, run);
+  }
+#endif
 }
 
 // One bit for each of the first `count` listed triangles, up to 32 and the last one lowest, that may cover some of the
@@ -236,13 +288,7 @@ DEVICE void draw_region(const RasterParams* p, LOCAL const Stage* stage, int reg
   for (int first = 0, listed = stage->counter[LISTED + region]; first < listed; first += 32) {
     LOCAL const unsigned char* list = stage->in_region[region] + first;
     const int count = min(listed - first, 32);
-    u32 touching = touching_run(stage, list, count, run);
-    LOCAL const unsigned char* last = list + count - 1;
-    if (p->behind) {
-      while (touching != 0) draw_on_run(p, stage->triangle[last[-take_lowest_bit(&touching)]], true, run);
-    } else {
-      while (touching != 0) draw_on_run(p, stage->triangle[last[-take_lowest_bit(&touching)]], false, run);
-    }
+    draw_touching(p, stage, list + count - 1, touching_run(stage, list, count, run), run);
   }
 }
 
@@ -295,4 +341,11 @@ DEVICE void draw_tile(const RasterParams* p, LOCAL Stage* stage, Tile tile) {
     const Lanes lanes = lanes_below(first, p->grid, pixel);
     if (lanes.live) resolve(p, lanes, run.rank[pixel], run.depth[pixel]);
   }
+}
+
+DEVICE void draw_own_tile(const RasterParams* p, LOCAL Stage* stage) {
+  const u32 band = group_index() / (u32)p->bins.tiles_across, image = band / (u32)p->bins.tiles_down;
+  const Tile tile = {(int)image, (int)(group_index() - band * p->bins.tiles_across) * TILE_SIDE,
+                     (int)(band - image * p->bins.tiles_down) * TILE_SIDE};
+  draw_tile(p, stage, tile);
 }

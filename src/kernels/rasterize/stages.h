@@ -28,6 +28,10 @@ DEVICE Coverage coverage_from_corner(const RasterParams* p, Candidate candidate)
   return coverage_at(p->rules, candidate.snapped, candidate.area, candidate.box.left, candidate.box.top);
 }
 
+// The high word of a pixel's key, whose low word is the rank. Taken as unsigned, it is higher for a nearer depth, and
+// never zero. It is its own inverse.
+DEVICE i32 nearness(i32 depth_bits) { return where(depth_bits < 0, depth_bits, depth_bits ^ 0x7fffffff); }
+
 DEVICE void store_piece_corner(GLOBAL float* row, ScreenPoint point, i32 triangle) {
   row[0] = lane_of(point.x, 0);
   row[1] = lane_of(point.y, 0);

@@ -91,6 +91,10 @@ DEVICE Box overlap(Box a, Box b) {
   return make_box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom));
 }
 
+DEVICE Box joined(Box a, Box b) {
+  return make_box(min(a.left, b.left), min(a.top, b.top), max(a.right, b.right), max(a.bottom, b.bottom));
+}
+
 DEVICE Box image_box(Grid grid) { return make_box(0, 0, grid.width - 1, grid.height - 1); }
 
 DEVICE mask has_pixels(Box box) { return box.left <= box.right && box.top <= box.bottom; }
@@ -133,16 +137,24 @@ typedef struct {
 // edge, towards higher rows. Of the two triangles that share an edge, exactly one passes.
 DEVICE mask owns_edge(i32 per_column, i32 per_row) { return per_column > 0 || (per_column == 0 && per_row > 0); }
 
-// The edge function at the pixel (left, top), divided by SUBPIXELS and rounded down, which keeps its sign.
-DEVICE Edge edge_at(Rules rules, GridPoint from, GridPoint to, mask reversed, i32 left, i32 top) {
+// The edge function at a pixel, divided by SUBPIXELS and rounded down, which keeps its sign. The pixel must be so near
+// to `from` that the undivided value fits 32 bits.
+DEVICE Edge nearby_edge_at(Rules rules, GridPoint from, GridPoint to, mask reversed, i32 column, i32 row) {
   Edge edge;
   edge.per_column = where(reversed, to.y - from.y, from.y - to.y);
   edge.per_row = where(reversed, from.x - to.x, to.x - from.x);
-  const i32 column = (from.x + SUBPIXELS / 2) >> SUBPIXEL_BITS, row = (from.y + SUBPIXELS / 2) >> SUBPIXEL_BITS;
   const i32 bias = where(owns_edge(edge.per_column, edge.per_row), 0, rules.closed_edges - 1);
-  const i32 near_vertex =
-      wrapping_dot(edge.per_column, column * SUBPIXELS - from.x, edge.per_row, row * SUBPIXELS - from.y, bias);
-  edge.value = saturating_dot(edge.per_column, left - column, edge.per_row, top - row, near_vertex >> SUBPIXEL_BITS);
+  edge.value =
+      wrapping_dot(edge.per_column, column * SUBPIXELS - from.x, edge.per_row, row * SUBPIXELS - from.y, bias) >>
+      SUBPIXEL_BITS;
+  return edge;
+}
+
+// The same at any pixel, saturated.
+DEVICE Edge edge_at(Rules rules, GridPoint from, GridPoint to, mask reversed, i32 left, i32 top) {
+  const i32 column = (from.x + SUBPIXELS / 2) >> SUBPIXEL_BITS, row = (from.y + SUBPIXELS / 2) >> SUBPIXEL_BITS;
+  Edge edge = nearby_edge_at(rules, from, to, reversed, column, row);
+  edge.value = saturating_dot(edge.per_column, left - column, edge.per_row, top - row, edge.value);
   return edge;
 }
 
@@ -151,6 +163,19 @@ DEVICE Coverage coverage_at(Rules rules, GridTriangle t, i32 area, i32 left, i32
   const Coverage coverage = {edge_at(rules, t.a, t.b, area < 0, left, top),
                              edge_at(rules, t.b, t.c, area < 0, left, top),
                              edge_at(rules, t.c, t.a, area < 0, left, top)};
+  return coverage;
+}
+
+// `winding` and `coverage_at` for a triangle that lies within 32 pixels of (left, top).
+DEVICE i32 small_winding(GridTriangle t) {
+  return wrapping_dot(t.b.x - t.a.x, t.c.y - t.a.y, t.a.y - t.b.y, t.c.x - t.a.x, 0);
+}
+
+DEVICE Coverage small_coverage_at(Rules rules, GridTriangle t, i32 area, i32 left, i32 top) {
+  const mask reversed = area < 0;
+  const Coverage coverage = {nearby_edge_at(rules, t.a, t.b, reversed, left, top),
+                             nearby_edge_at(rules, t.b, t.c, reversed, left, top),
+                             nearby_edge_at(rules, t.c, t.a, reversed, left, top)};
   return coverage;
 }
 
