@@ -40,12 +40,7 @@ DEVICE mask passes_alpha_test(const RasterParams* p, int image, i32 triangle, i3
   const FaceTables* tables = &p->faces;
   const Face face = {gather_corners(p->tri, triangle, live), live};
   const ExactWeights weights = exact_weights(p->viewport, fetch_positions(p->pos, p->mesh, image, face), column, row);
-  real u = 0.0f, v = 0.0f, vertex_alpha = 1.0f;
-  if (tables->uv) {
-    const CornerValues uv = fetch_values(tables->uv, 2, 2, face);
-    u = exactly_between(weights, uv.a.x, uv.b.x, uv.c.x);
-    v = exactly_between(weights, uv.a.y, uv.b.y, uv.c.y);
-  }
+  real vertex_alpha = 1.0f;
   if (tables->colors) {
     const CornerValues colors = fetch_values(tables->colors, 4, 4, face);
     vertex_alpha = exactly_between(weights, colors.a.w, colors.b.w, colors.c.w);
@@ -56,7 +51,12 @@ DEVICE mask passes_alpha_test(const RasterParams* p, int image, i32 triangle, i3
   while (any_lane(rest)) {
     const int material = take_material(materials, &rest, &taken), map = material_map(tables, material, BASE_COLOR);
     real alpha = material_factor(tables, material, BASE_COLOR).w * vertex_alpha;
-    if (map >= 0) alpha = alpha * map_alpha(&tables->maps, map, u, v, taken);
+    if (map >= 0 && tables->uv) {
+      const bool takes_second = p->uv2 && map_has(&tables->maps, map, MAP_SECOND_UV);
+      const CornerValues uv = fetch_values(takes_second ? p->uv2 : tables->uv, 2, 2, face);
+      alpha = alpha * map_alpha(&tables->maps, map, exactly_between(weights, uv.a.x, uv.b.x, uv.c.x),
+                                exactly_between(weights, uv.a.y, uv.b.y, uv.c.y), taken);
+    }
     passes = passes || (taken && !(alpha < material_cutoff(tables, material)));
   }
   return passes;

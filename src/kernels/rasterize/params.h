@@ -64,7 +64,8 @@ typedef struct {
   GLOBAL float* derivatives;
   GLOBAL float* packed;
   GLOBAL int* scratch;
-  FaceTables faces;  // Without `materials`, no face is tested. Otherwise each image has a camera.
+  FaceTables faces;         // Without `materials`, no face is tested. Otherwise each image has a camera.
+  GLOBAL const float* uv2;  // For the base colour maps that ask for it, if it is given.
   Grid grid;
   MeshSizes mesh;
   Viewport viewport;
