@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import warnings
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,13 @@ def image_format(path: StrPath) -> str:
     return name
 
 
-def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None) -> bytes:
+def encode_image(
+    image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None, fast: bool = False
+) -> bytes:
     """The file contents for an [H, W] or [H, W, 1 to 4] array or tensor of floats in [0, 1], booleans or uint8.
 
     An [H, W] uint16 array keeps its 16 bits. In a format without alpha the picture is laid over white.
-    A PNG also stores `notes`.
+    A PNG also stores `notes`. A `fast` one takes under half the time, and can be a fifth larger.
     """
     pixels = as_pixels(image, "image")
     if pixels.size == 0:
@@ -46,7 +49,8 @@ def encode_image(image: Any, format: str = "PNG", *, notes: Mapping[str, str] | 
     text = PngImagePlugin.PngInfo()
     for key, value in (notes or {}).items():
         text.add_text(key, value)
-    picture.save(encoded, format, pnginfo=text, **_LOSSY_OPTIONS.get(format, {}))
+    options = {"compress_type": zlib.Z_RLE} if fast and format == "PNG" else _LOSSY_OPTIONS.get(format, {})
+    picture.save(encoded, format, pnginfo=text, **options)
     return encoded.getvalue()
 
 
