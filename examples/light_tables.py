@@ -2,17 +2,23 @@
 
     python examples/light_tables.py python/anyrast/light/brdf_table.npy
 
-Rows are roughness and columns the root of n.v, both from 0 to 1. The view is in the xz plane and the normal is z.
+src/kernels/light/params.h lists its planes. Rows are roughness and columns the root of n.v, both from 0 to 1.
+The view is in the xz plane and the normal is z.
 """
 
 import sys
 
 import numpy as np
+import torch
+from torch import Tensor
 
 SIDE = 32
 LEAST_FACING = 1e-4
-# A mirror's lobe is a point, so the first row is fitted to a lobe that is merely sharp.
-LEAST_ALPHA = 1e-3
+DEGREE = 5
+# Below this roughness, or root of n.v, lobes keep their shape.
+LEAST_FITTED = 0.1
+# How much the first lobe's fit counts by itself, beside that of all three.
+DIELECTRIC_WEIGHT = 0.2
 
 
 def lattice(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,50 +50,82 @@ def specular_lobe(facing: np.ndarray, alpha: float, count: int) -> tuple[np.ndar
     return light, weight, ggx / (2 * (facing + eye_root)), eye_half
 
 
-def round_lobe(cosine: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """The lobe of an environment's levels, not normalized."""
-    cosine = cosine.clip(0)
-    return cosine / (((2 - alpha) * cosine + alpha) * (alpha**2 + (1 - alpha**2) * (1 - cosine) / 2) ** 2)
-
-
-def round_lobe_integral(alpha: np.ndarray) -> np.ndarray:
-    share = lattice(64)[0]
+def level_integrals(levels: int) -> Tensor:
+    """Of `level_lobe` over the sphere, by sampling GGX's factor exactly."""
+    alpha, share = 0.5 ** np.arange(levels)[:, None], lattice(1024)[0]
     cosine = 1 - 2 * alpha**2 * share / (1 + alpha**2 - share * (1 - alpha**2))
-    lobe = cosine / ((2 - alpha) * cosine + alpha)
-    return lobe.mean(-1, keepdims=True) * 4 * np.pi / (alpha**2 * (1 + alpha**2))
+    lobe = cosine / ((2 - alpha) * cosine + alpha) * 4 * np.pi / (alpha**2 * (1 + alpha**2))
+    return torch.tensor(lobe.mean(-1)).float()
 
 
-def fit_round_lobe(facing: np.ndarray, alpha: float) -> np.ndarray:
-    """The tilt and the width [views, 2] with the largest overlap with the true lobe, by Bhattacharyya's measure."""
-    light, weight, density, _ = specular_lobe(facing, alpha, 1024)
-    share = np.sqrt(weight / density)
-
-    def overlap(guess: np.ndarray) -> np.ndarray:
-        tilt, width = guess[:, :1] * alpha, np.minimum(alpha * np.exp(guess[:, 1:]), 1)
-        x, z = -(1 - tilt) * np.sqrt(1 - facing**2), (1 - tilt) * facing + tilt
-        lobe = round_lobe((x * light[0] + z * light[2]) / np.hypot(x, z), width) / round_lobe_integral(width)
-        return (share * np.sqrt(lobe)).mean(-1)
-
-    # Near the normal every tilt is alike, so the search starts from Lagarde's ("Moving Frostbite to PBR", 2014).
-    best = np.tile([(1 - (1 - alpha) * (np.sqrt(1 - alpha) + alpha)) / alpha, -0.01], (len(facing), 1))
-    score = overlap(best)
-    for step in 0.5 * 0.75 ** np.arange(20):
-        for move in step * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]):
-            trial = overlap(best + move)
-            best[trial > score + 1e-7] += move
-            score = np.where(trial > score + 1e-7, trial, score)
-    best[-1, 0] = best[-2, 0]
-    return np.stack([(best[:, 0] * alpha).clip(0, 1), np.exp(best[:, 1]).clip(0, 1 / alpha)], -1)
+LEVEL_INTEGRALS = level_integrals(16)
 
 
-def specular_row(facing: np.ndarray, roughness: float) -> np.ndarray:
-    """The lobe's parts that f0 tints and does not tint, and the round lobe's tilt and width."""
-    alpha = max(roughness**2, LEAST_ALPHA)
-    _, weight, _, eye_half = specular_lobe(facing, alpha if roughness > 0 else 1e-7, 8192)
-    schlick = (1 - eye_half) ** 5
-    return np.column_stack(
-        [(weight * (1 - schlick)).mean(-1), (weight * schlick).mean(-1), fit_round_lobe(facing, alpha)]
+def level_lobe(cosine: Tensor, level: Tensor) -> Tensor:
+    """What an environment's level is filtered with."""
+    alpha = 0.5**level
+    ggx = (alpha**2 + (1 - alpha**2) * (1 - cosine) / 2) ** -2
+    return ggx * cosine / ((2 - alpha) * cosine + alpha) / LEVEL_INTEGRALS[level.long()]
+
+
+def round_lobe(light: Tensor, facing: Tensor, tilt: Tensor, alpha: Tensor) -> Tensor:
+    """As `lobe_radiance` in src/kernels/light/environment.h blends it from two levels."""
+    x, z = (tilt - 1) * (1 - facing**2).sqrt(), (1 - tilt) * facing + tilt
+    cosine = ((x * light[0] + z * light[2]) / torch.hypot(x, z)).clamp(0, 1)
+    level = (-alpha.log2()).floor().detach()
+    return torch.lerp(level_lobe(cosine, level), level_lobe(cosine, level + 1), 0.5**level / alpha - 1)
+
+
+def fitted_lobes(coefficients: Tensor, steps: np.ndarray, roughness: np.ndarray) -> list[Tensor]:
+    """Tilt and width, metal's two shares, and the second tilt and width, each [roughness, steps, 1].
+
+    They follow polynomials, so that they are smooth. The constants are only where the search starts.
+    """
+    rows, columns = (
+        torch.tensor(np.polynomial.chebyshev.chebvander(2 * x - 1, DEGREE)).float()
+        for x in (roughness.clip(LEAST_FITTED), steps)
     )
+    tilt, sharpness, second, diffuse, second_tilt, second_sharpness = (rows @ coefficients @ columns.T)[..., None]
+    alpha = torch.tensor(roughness**2).float()[:, None, None]
+
+    def width(exponent: Tensor) -> Tensor:
+        return 1 / (alpha + (1 - 0.99 * alpha) * exponent.exp())
+
+    diffuse = torch.sigmoid(2 * diffuse - 1) * 4 * alpha / (1 + 3 * alpha)
+    second = torch.sigmoid(second - 0.7) * (1 - diffuse)
+    first_lobe = [(tilt + 1) * alpha, width(sharpness)]
+    return [*first_lobe, second, diffuse, (second_tilt - 0.3) * alpha, width(second_sharpness + 1)]
+
+
+def fit() -> Tensor:
+    """The coefficients whose lobes overlap the true ones most, by Bhattacharyya's measure."""
+    nodes = (1 - np.cos(np.pi * (np.arange(14) + 0.5) / 14)) / 2
+    steps = roughness = LEAST_FITTED + (1 - LEAST_FITTED) * nodes
+    samples = [specular_lobe(steps[:, None] ** 2, each**2, 512)[:3] for each in roughness]
+    light, weight, density = (torch.tensor(np.stack(part, -3)).float() for part in zip(*samples, strict=True))
+    share = (weight / density / weight.mean(-1, keepdim=True)).sqrt()
+    facing, alpha = torch.tensor(steps**2).float()[:, None], torch.tensor(roughness**2).float()[:, None, None]
+    coefficients = torch.zeros(6, DEGREE + 1, DEGREE + 1, requires_grad=True)
+    optimizer = torch.optim.Adam([coefficients], 0.02)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 400)
+    for _ in range(schedule.T_max):
+        tilt, width, second, diffuse, second_tilt, second_width = fitted_lobes(coefficients, steps, roughness)
+        first = round_lobe(light, facing, tilt, alpha * width)
+        metal = (1 - second - diffuse) * first + second * round_lobe(light, facing, second_tilt, alpha * second_width)
+        metal = metal + diffuse * light[2].clamp(0) / np.pi
+        overlap = share * ((metal + 1e-9).sqrt() + DIELECTRIC_WEIGHT * (first + 1e-9).sqrt())
+        optimizer.zero_grad()
+        (-overlap.mean()).backward()
+        optimizer.step()
+        schedule.step()
+    return coefficients.detach()
+
+
+def albedo_row(facing: np.ndarray, roughness: float) -> np.ndarray:
+    """The parts of the specular lobe's albedo that f0 tints and does not tint."""
+    _, weight, _, eye_half = specular_lobe(facing, max(roughness**2, 1e-7), 8192)
+    schlick = (1 - eye_half) ** 5
+    return np.column_stack([(weight * (1 - schlick)).mean(-1), (weight * schlick).mean(-1)])
 
 
 def diffuse_row(facing: np.ndarray, roughness: float) -> np.ndarray:
@@ -109,7 +147,9 @@ def diffuse_row(facing: np.ndarray, roughness: float) -> np.ndarray:
 def brdf_table() -> np.ndarray:
     steps = np.linspace(0, 1, SIDE)
     facing = np.maximum(steps**2, LEAST_FACING)[:, None]
-    return np.float32([[row(facing, roughness) for roughness in steps] for row in (specular_row, diffuse_row)])
+    albedo, diffuse = ([row(facing, roughness) for roughness in steps] for row in (albedo_row, diffuse_row))
+    lobes = torch.cat(fitted_lobes(fit(), steps.clip(LEAST_FITTED), steps), -1).numpy()
+    return np.float32([np.dstack([albedo, lobes[..., :2]]), lobes[..., 2:], diffuse])
 
 
 if __name__ == "__main__":

@@ -27,10 +27,13 @@ constexpr int largest_cube = 4096;
 constexpr std::int64_t largest_lat_long = std::int64_t{4} * largest_cube;
 // In texels at a face's centre.
 constexpr float band_radius = 5;
+// The reciprocal of a band's variance in texels squared has these parts from its two edges. They are the values that
+// leave the least error around a point of light.
+constexpr float from_inner_edge = 0.75F, from_outer_edge = 0.1F;
 // From this side down, one band holds the rest of a lobe.
 constexpr int coarsest_side = 8;
 // A wider lobe is mostly its cosine, whose kink needs the finer of the last two cubes.
-constexpr float widest_in_bands = 0.3F;
+constexpr float widest_in_bands = 0.6F;
 // A narrower one is far within a texel of the largest cube.
 constexpr float least_alpha = 1e-5F;
 
@@ -53,7 +56,9 @@ using Pyramid = std::map<int, const float*>;
 class LobeFilter {
  public:
   LobeFilter(Job& job, int largest_side)
-      : job_(job), smallest_side_(1 << kernels::smallest_exponent(std::bit_width(unsigned(largest_side)) - 1)) {}
+      : job_(job),
+        largest_side_(largest_side),
+        smallest_side_(1 << kernels::smallest_exponent(std::bit_width(unsigned(largest_side)) - 1)) {}
 
   /// The filtered cube, plus `addend` unless that is null.
   const float* apply(Pyramid& source, const Level& level, const float* addend = nullptr) {
@@ -82,20 +87,36 @@ class LobeFilter {
                              .addend = addend,
                              .directions = directions(side),
                              .alpha2 = alpha2,
+                             .per_chord2 = (1 - alpha2) / 4,
                              .shadowing = level.is_shadowed ? 2 - alpha : 0,
                              .unshadowed = level.is_shadowed ? alpha : 1,
                              .inner = inner,
-                             .outer = 1e15F,
+
                              .reach_sine = 2};
     float radius = std::numbers::pi_v<float> / 2;
     if (coarser >= coarsest_side && alpha <= widest_in_bands) {
       radius = 2 * band_radius / static_cast<float>(side);
       band.reach_sine = std::sin(radius);
-      band.outer = alpha2 + (1 - alpha2) * std::pow(std::sin(radius / 2), 2.0F);
-      band.coarser = bands_from(source, level, coarser, band.outer, nullptr);
+      const float outer = alpha2 + (1 - alpha2) * std::pow(std::sin(radius / 2), 2.0F);
+      band.per_outer = 1 / outer;
+      band.coarser = bands_from(source, level, coarser, outer, nullptr);
     }
+    // The lobe's own core has a deviation of alpha. Where that is under a texel, no blur can be undone.
+    const float core = std::max(alpha * static_cast<float>(side) / 2, 1.0F);
+    band.sharpening = blur(level, side) * ((inner > 0 ? from_inner_edge : 1 / (core * core)) +
+                                           (band.coarser != nullptr ? from_outer_edge : 0));
     band.least_cosine = std::cos(radius + std::atan(std::numbers::sqrt2_v<float>));
     return launch(band, side);
+  }
+
+  /// The variance, in texels squared, that a band at this side gets from the way down and back up. Each halving adds
+  /// 3/16, and a level's own lookups add 1/6.
+  [[nodiscard]] float blur(const Level& level, int side) const {
+    const auto way_from = [&](int finer) {
+      return (1 - std::pow(static_cast<float>(side) / static_cast<float>(finer), 2.0F)) / 4;
+    };
+    const float own = std::pow(static_cast<float>(side) / static_cast<float>(level.side), 2.0F);
+    return way_from(largest_side_) + way_from(level.side) + (level.is_shadowed ? own / 6 : 0);
   }
 
   const float* at_side(Pyramid& cubes, int side) {
@@ -118,7 +139,7 @@ class LobeFilter {
   }
 
   Job& job_;
-  int smallest_side_;
+  int largest_side_, smallest_side_;
   std::map<int, float*> directions_;
 };
 

@@ -20,7 +20,12 @@ typedef struct {
   int conserves_energy;
 } LightSizes;
 
-enum { SPECULAR_PLANE, DIFFUSE_PLANE, BRDF_PLANES };
+enum {
+  SPECULAR_PLANE,  // The specular lobe's tinted and untinted albedo; the first round lobe's tilt and width.
+  METAL_PLANE,     // The shares of the second round lobe and of the diffuse one; the second's tilt and width.
+  DIFFUSE_PLANE,   // The albedo of a white sheen; the mean of 1 - (1 - v.h)^5 over the diffuse lobe.
+  BRDF_PLANES,
+};
 enum { BRDF_SIDE = 32 };
 
 // An environment's first cube is for the diffuse lobe. Level k is for GGX with an alpha of 2^-k, up to the mirror

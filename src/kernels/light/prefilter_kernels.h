@@ -69,9 +69,8 @@ DEVICE real subsample_taps(const SpreadParams* p, Lanes lanes, int subsample, Ta
     weight = in_face.w;
     d = from_face(broadcast(lanes.image), in_face);
   }
-  const FacePoint point = meet_cube(make4(p->cosine * d.x + p->sine * d.z, d.y, p->cosine * d.z - p->sine * d.x, 0.0f));
-  const Spot spot = {point.u + 0.5f, point.v + 0.5f, point.face};
-  find_taps(spot, p->side, p->side, BOUNDARY_CUBE, lanes.live, taps);
+  const real4 turned = make4(p->cosine * d.x + p->sine * d.z, d.y, p->cosine * d.z - p->sine * d.x, 0.0f);
+  find_taps(cube_point(turned).spot, p->side, p->side, BOUNDARY_CUBE, lanes.live, taps);
   return weight;
 }
 
@@ -109,12 +108,19 @@ DEVICE real softened(real q, real inverse) {
   return inverse * inverse * mad(rest, mad(rest, 3.0f, 2.0f), 1.0f);
 }
 
-// For two unit vectors whose distance is the root of `chord2`. With n = v, GGX is 1 / q^2.
-DEVICE real band_weight(const BandParams* p, real chord2) {
-  const real q = fmin(mad(chord2, 0.25f * (1.0f - p->alpha2), p->alpha2), p->outer);
-  const real cosine = fmax(mad(chord2, -0.5f, 1.0f), 0.0f);
-  return (softened(q, 1.0f / fmax(q, p->inner)) - softened(q, 1.0f / p->outer)) *
-         (cosine / mad(cosine, p->shadowing, p->unshadowed));
+// The first two are the third in fewer steps: the whole lobe where GGX is constant, and a band with no finer one.
+enum { COSINE_BAND, FIRST_BAND, LATER_BAND };
+
+// For two unit vectors whose distance is the root of `chord2`. With n = v, GGX is 1 / q^2. The band is made narrower
+// and taller by the factor `squeeze`.
+DEVICE real band_weight(const BandParams* p, int kind, real chord2, real squeeze) {
+  const real cosine = fmax(mad(chord2, -0.5f, 1.0f), 0.0f), shadowing = mad(cosine, p->shadowing, p->unshadowed);
+  if (kind == COSINE_BAND) return cosine / shadowing;
+  const real q = mad(chord2 * squeeze, p->per_chord2, p->alpha2), rest = fmax(mad(q, -p->per_outer, 1.0f), 0.0f);
+  if (kind == FIRST_BAND)
+    return rest * rest * (rest * mad(rest, -3.0f, 4.0f)) * (squeeze * cosine) / (q * q * shadowing);
+  const real band = softened(q, 1.0f / fmax(q, p->inner)) - softened(q, p->per_outer);
+  return where(rest > 0.0f, band * (squeeze * cosine / shadowing), 0.0f);
 }
 
 typedef struct {
@@ -143,9 +149,11 @@ DEVICE real4 shared_row(GLOBAL const float* table, int row) {
 }
 
 // All lanes read the same texel, which spares the gathers.
-DEVICE real4 band_sum(const BandParams* p, Lanes lanes) {
+DEVICE real4 band_sum(const BandParams* p, int kind, Lanes lanes) {
   const int side = p->grid.width;
-  const real4 direction = from_face(broadcast(lanes.image), texel_centre(lanes, side));
+  const real4 centre = texel_centre(lanes, side), direction = from_face(broadcast(lanes.image), centre);
+  // Both texels' sizes count alike, which keeps the filter symmetric.
+  const real own_squeeze = mad(centre.w, 0.5f * p->sharpening, 1.0f);
   real4 sum = zero4();
   NO_UNROLL
   for (int face = 0; face < CUBE_FACES; ++face) {
@@ -158,8 +166,9 @@ DEVICE real4 band_sum(const BandParams* p, Lanes lanes) {
       for (int column = columns.first; column < columns.end; ++column) {
         const real4 s = shared_row(p->directions, row * side + column);
         const real x = d.x - s.x, y = d.y - s.y, z = d.z - s.z;
-        sum = add_scaled4(sum, shared_row(p->source, (face * side + row) * side + column),
-                          band_weight(p, mad(x, x, mad(y, y, z * z))));
+        sum =
+            add_scaled4(sum, shared_row(p->source, (face * side + row) * side + column),
+                        band_weight(p, kind, mad(x, x, mad(y, y, z * z)), mad(s.w, 0.5f * p->sharpening, own_squeeze)));
       }
     }
   }
@@ -169,7 +178,13 @@ DEVICE real4 band_sum(const BandParams* p, Lanes lanes) {
 DEVICE void add_up_band(const BandParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   real4 sum = zero4();
-  if (p->source) sum = p->directions ? band_sum(p, lanes) : load4(p->source, 4, 4, lanes);
+  if (p->source && !p->directions) {
+    sum = load4(p->source, 4, 4, lanes);
+  } else if (p->source) {
+    sum = p->per_chord2 == 0.0f ? band_sum(p, COSINE_BAND, lanes)
+          : p->inner == 0.0f    ? band_sum(p, FIRST_BAND, lanes)
+                                : band_sum(p, LATER_BAND, lanes);
+  }
   if (p->addend) sum = add4(sum, load4(p->addend, 4, 4, lanes));
   if (p->coarser) {
     Taps taps;

@@ -27,11 +27,12 @@ typedef struct {
   GLOBAL const float* directions;  // Of one face's texels, in its frame. Without them, `source` is not filtered.
   GLOBAL float* target;
   Grid grid;
-  float alpha2;
+  float alpha2, per_chord2;     // GGX's denominator is the square of q = alpha2 + per_chord2 * chord^2.
   float shadowing, unshadowed;  // The lobe has the factor cos / (shadowing cos + unshadowed).
-  float inner, outer;           // The values of GGX's denominator between which the band lies.
-  float reach_sine;             // Of the band's radius. Over 1 for a hemisphere.
-  float least_cosine;           // With the axis of a face that it can reach.
+  float inner, per_outer;  // The q at which the next finer band ends, and 1 / q where this one does. Zero for none.
+  float sharpening;        // The share by which resampling widens the band's variance at a face's centre.
+  float reach_sine;        // Of the band's radius. Over 1 for a hemisphere.
+  float least_cosine;      // With the axis of a face that it can reach.
 } BandParams;
 
 // A filtered cube, and the same divided by its weights. The backward pass reads the gradient of the second.

@@ -1,6 +1,8 @@
 // A point of a surface, and the light that reaches it.
 #pragma once
 
+#include "kernels/geometry/vectors.h"
+
 KERNELS_BEGIN
 
 typedef struct {
@@ -24,8 +26,5 @@ typedef struct {
 typedef struct {
   real4 tinted, untinted, diffuse;
 } LobeLight;
-
-DEVICE real4 times3(real4 a, real4 b) { return make4(a.x * b.x, a.y * b.y, a.z * b.z, 0.0f); }
-DEVICE real inner3(real4 a, real4 b) { return mad(a.x, b.x, mad(a.y, b.y, a.z * b.z)); }
 
 KERNELS_END

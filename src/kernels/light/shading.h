@@ -24,11 +24,9 @@ DEVICE real scattering_gain(real f0, real lost) { return 1.0f / mad(mean_fresnel
 // All that does not depend on the light.
 typedef struct {
   Microfacets at;
-  real root_of_facing, metallic;
-  real4 specular;  // From SPECULAR_PLANE.
+  Exposure exposure;
   bool has_diffuse_plane;
-  real sheen_albedo;  // Of a white sheen, from DIFFUSE_PLANE.
-  real diffuse;       // The share of the environment's diffuse light that counts, from there too.
+  real sheen_albedo;  // Of a white sheen.
   real lost;
   real4 metal_gain;
   real dielectric_gain;
@@ -45,21 +43,21 @@ DEVICE Layers layers_of(const LightTables* tables, LightSizes sizes, const Refle
   l.at.normal = r->normal, l.at.to_eye = r->to_eye;
   l.at.facing = clamped(inner3(r->normal, r->to_eye), LEAST_FACING, 1.0f);
   l.at.roughness = in_unit_range(r->roughness);
-  l.root_of_facing = sqrt(l.at.facing);
-  l.metallic = in_unit_range(r->metallic);
-  l.specular = brdf_integrals(tables, SPECULAR_PLANE, l.root_of_facing, l.at.roughness);
+  l.exposure.root_of_facing = sqrt(l.at.facing);
+  l.exposure.metallic = in_unit_range(r->metallic), l.exposure.occlusion = r->occlusion;
+  l.exposure.specular = brdf_integrals(tables, SPECULAR_PLANE, l.exposure.root_of_facing, l.at.roughness);
   l.has_diffuse_plane = !sizes.conserves_energy || any_lane(needs_sheen);
-  l.sheen_albedo = 0.0f, l.diffuse = 1.0f;
+  l.sheen_albedo = 0.0f, l.exposure.diffuse = 1.0f;
   if (l.has_diffuse_plane) {
-    const real4 integrals = brdf_integrals(tables, DIFFUSE_PLANE, l.root_of_facing, in_unit_range(r->sheen.w));
+    const real4 integrals = brdf_integrals(tables, DIFFUSE_PLANE, l.exposure.root_of_facing, in_unit_range(r->sheen.w));
     l.sheen_albedo = integrals.x;
-    if (!sizes.conserves_energy) l.diffuse = integrals.y;
+    if (!sizes.conserves_energy) l.exposure.diffuse = integrals.y;
   }
-  l.lost = sizes.conserves_energy ? 1.0f - l.specular.x - l.specular.y : 0.0f;
+  l.lost = sizes.conserves_energy ? 1.0f - l.exposure.specular.x - l.exposure.specular.y : 0.0f;
   l.metal_gain = make4(scattering_gain(r->base.x, l.lost), scattering_gain(r->base.y, l.lost),
                        scattering_gain(r->base.z, l.lost), 0.0f);
   l.dielectric_gain = scattering_gain(DIELECTRIC_F0, l.lost);
-  l.entering = mad(mad(l.specular.x, DIELECTRIC_F0, l.specular.y), -l.dielectric_gain, 1.0f);
+  l.entering = mad(mad(l.exposure.specular.x, DIELECTRIC_F0, l.exposure.specular.y), -l.dielectric_gain, 1.0f);
   l.to_diffuse = sizes.conserves_energy ? l.entering : 1.0f - DIELECTRIC_F0;
   l.under_sheen = mad(brightest(r->sheen), -l.sheen_albedo, 1.0f);
   return l;
@@ -83,9 +81,9 @@ DEVICE real4 reflected_light(const LightTables* tables, LightSizes sizes, const 
   const Layers l =
       layers_of(tables, sizes, r, live && (r->sheen.x != 0.0f || r->sheen.y != 0.0f || r->sheen.z != 0.0f));
   LobeLight light = {zero4(), zero4(), zero4()};
-  if (tables->environment) light = environment_light(tables, sizes, &l.at, l.specular, l.diffuse, r->occlusion);
+  if (tables->environment) light = environment_light(tables, sizes, &l.at, &l.exposure, live);
   add_lamps(tables, sizes, &l.at, &light);
-  real4 color = mixed(dielectric_light(r, &l, &light), metal_light(r, &l, &light), l.metallic);
+  real4 color = mixed(dielectric_light(r, &l, &light), metal_light(r, &l, &light), l.exposure.metallic);
   if (l.has_diffuse_plane) {
     color = add_scaled4(scale4(color, l.under_sheen), times3(r->sheen, light.diffuse), l.sheen_albedo);
   }
@@ -97,9 +95,9 @@ DEVICE real4 reflected_light(const LightTables* tables, LightSizes sizes, const 
 DEVICE Reflector reflected_light_backward(const LightTables* tables, LightSizes sizes, const Reflector* r, real4 grad,
                                           mask live, Sums* sums) {
   const Layers l = layers_of(tables, sizes, r, live);
-  const real4 grad_color = make4(grad.x, grad.y, grad.z, 0.0f), grad_under = scale4(grad_color, l.under_sheen);
-  const real4 grad_metal = times3(scale4(grad_under, l.metallic), l.metal_gain);  // Before its gain.
-  const real4 grad_dielectric = scale4(grad_under, 1.0f - l.metallic);
+  const real4 grad_color = xyz_of(grad), grad_under = scale4(grad_color, l.under_sheen);
+  const real4 grad_metal = times3(scale4(grad_under, l.exposure.metallic), l.metal_gain);  // Before its gain.
+  const real4 grad_dielectric = scale4(grad_under, 1.0f - l.exposure.metallic);
   const real opaque = 1.0f - r->transmission;
 
   // The colour is linear in the light, so one pass over the lights serves both ways.
@@ -110,10 +108,9 @@ DEVICE Reflector reflected_light_backward(const LightTables* tables, LightSizes 
                   l.sheen_albedo)};
   LobeLight light = {zero4(), zero4(), zero4()};
   Microfacets grad_at = {zero4(), zero4(), 0.0f, 0.0f};
-  EnvironmentGradients grads = {zero4(), 0.0f, 0.0f};
+  Exposure grads = {zero4(), 0.0f, 0.0f, 0.0f, 0.0f};
   if (tables->environment) {
-    light = environment_light_backward(tables, sizes, &l.at, l.specular, l.diffuse, r->occlusion, &grad_light, &grad_at,
-                                       &grads, live, sums);
+    light = environment_light_backward(tables, sizes, &l.at, &l.exposure, &grad_light, &grad_at, &grads, live, sums);
   }
   add_lamps_backward(tables, sizes, &l.at, &grad_light, &light, &grad_at, live, sums);
 
@@ -127,7 +124,7 @@ DEVICE Reflector reflected_light_backward(const LightTables* tables, LightSizes 
   result.base =
       add_scaled4(add_scaled4(times3(grad_metal, light.tinted), tinted_bounce, (1.0f - MEAN_SCHLICK) * l.lost),
                   times3(grad_dielectric, light.diffuse), l.to_diffuse * opaque);
-  result.metallic = if_in_unit_range(r->metallic, inner3(grad_under, sub4(metal, dielectric)));
+  result.metallic = if_in_unit_range(r->metallic, grads.metallic + inner3(grad_under, sub4(metal, dielectric)));
   result.occlusion = grads.occlusion;
   result.transmission = -grad_diffuse_share * l.to_diffuse;
 
@@ -142,25 +139,26 @@ DEVICE Reflector reflected_light_backward(const LightTables* tables, LightSizes 
   grads.specular.x = grads.specular.x - grad_lost - grad_entering * l.dielectric_gain * DIELECTRIC_F0;
   grads.specular.y = grads.specular.y - grad_lost - grad_entering * l.dielectric_gain;
   const Projection specular =
-      brdf_integrals_backward(tables, SPECULAR_PLANE, l.root_of_facing, l.at.roughness, grads.specular);
+      brdf_integrals_backward(tables, SPECULAR_PLANE, l.exposure.root_of_facing, l.at.roughness, grads.specular);
   result.roughness = if_in_unit_range(r->roughness, grad_at.roughness + specular.per_v);
 
-  const real grad_shade = -inner3(grad_color, mixed(dielectric, metal, l.metallic)), peak = brightest(r->sheen);
+  const real grad_shade = -inner3(grad_color, mixed(dielectric, metal, l.exposure.metallic)),
+             peak = brightest(r->sheen);
   const mask is_red = r->sheen.x == peak, is_green = !is_red && r->sheen.y == peak;
   const real4 grad_peak = make4(where(is_red, grad_shade, 0.0f), where(is_green, grad_shade, 0.0f),
                                 where(is_red || is_green, 0.0f, grad_shade), 0.0f);
   const real4 grad_sheen = add4(times3(grad_color, light.diffuse), grad_peak);
   result.sheen = scale4(grad_sheen, l.sheen_albedo);
-  real grad_root = specular.per_u;
+  real grad_root = grads.root_of_facing + specular.per_u;
   if (!sizes.conserves_energy || any_lane(live && peak != 0.0f)) {
     const Projection diffuse = brdf_integrals_backward(
-        tables, DIFFUSE_PLANE, l.root_of_facing, in_unit_range(r->sheen.w),
+        tables, DIFFUSE_PLANE, l.exposure.root_of_facing, in_unit_range(r->sheen.w),
         make4(inner3(grad_sheen, r->sheen), sizes.conserves_energy ? 0.0f : grads.diffuse, 0.0f, 0.0f));
     grad_root = grad_root + diffuse.per_u;
     result.sheen.w = if_in_unit_range(r->sheen.w, diffuse.per_v);
   }
   const real grad_facing =
-      where(l.at.facing > LEAST_FACING, grad_at.facing + 0.5f * grad_root / l.root_of_facing, 0.0f);
+      where(l.at.facing > LEAST_FACING, grad_at.facing + 0.5f * grad_root / l.exposure.root_of_facing, 0.0f);
   result.normal = add_scaled4(grad_at.normal, r->to_eye, grad_facing);
   result.to_eye = add_scaled4(grad_at.to_eye, r->normal, grad_facing);
   return result;

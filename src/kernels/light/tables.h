@@ -60,27 +60,6 @@ DEVICE Projection brdf_integrals_backward(const LightTables* tables, int plane, 
   return project_quad(tables->brdf_table, &taps, grad);
 }
 
-// Where a direction of any length meets the cube. Whatever it holds, that is on a face.
-typedef struct {
-  i32 face;
-  real u, v;  // From -1/2 to 1/2.
-  real half_inverse;
-} FacePoint;
-
-DEVICE FacePoint meet_cube(real4 direction) {
-  const i32 face = cube_face(direction);
-  const real4 f = to_face(face, direction);
-  const real half_inverse = 0.5f / fmax(f.z, 1e-20f);
-  const FacePoint point = {face, clamped(f.x * half_inverse, -0.5f, 0.5f), clamped(f.y * half_inverse, -0.5f, 0.5f),
-                           half_inverse};
-  return point;
-}
-
-DEVICE real4 meet_cube_backward(FacePoint point, real grad_u, real grad_v) {
-  const real4 in_face = make4(grad_u, grad_v, -2.0f * mad(grad_u, point.u, grad_v * point.v), 0.0f);
-  return from_face(point.face, scale4(in_face, point.half_inverse));
-}
-
 // One cube of the environment.
 typedef struct {
   i32 start, side;
@@ -105,29 +84,39 @@ DEVICE Level specular_level(LightSizes sizes, i32 index) {
   return level;
 }
 
-DEVICE void level_taps(Level level, FacePoint point, Taps* taps) {
-  const real side = to_real(level.side), centre = mad(side, 0.5f, 0.5f);
+// The one after the level `index`.
+DEVICE Level next_level(LightSizes sizes, Level level, i32 index) {
+  const i32 pitch = level.side + 2, wanted = index + LEVEL_OVERSAMPLING;
+  const mask doubles = wanted >= smallest_exponent(sizes.mirror_level) && wanted < sizes.mirror_level;
+  const Level next = {level.start + pitch * pitch * CUBE_FACES, where(doubles, level.side + level.side, level.side)};
+  return next;
+}
+
+// Whatever the direction held, its spot is on a face.
+DEVICE void level_taps(Level level, CubePoint point, Taps* taps) {
+  const real side = to_real(level.side);
   const i32 pitch = level.side + 2;
-  taps_in_plane(level.start + point.face * pitch * pitch, pitch, mad(point.u, side, centre), mad(point.v, side, centre),
-                taps);
+  taps_in_plane(level.start + point.spot.face * pitch * pitch, pitch, mad(point.spot.u, side, 0.5f),
+                mad(point.spot.v, side, 0.5f), taps);
   taps->slope_u = taps->slope_v = side;
 }
 
-DEVICE real4 sample_environment(const LightTables* tables, Level level, FacePoint point) {
+DEVICE real4 sample_environment(const LightTables* tables, Level level, CubePoint point) {
   Taps taps;
   level_taps(level, point, &taps);
   return sample_quad(tables->environment, &taps);
 }
 
-// Gives the sample, and sets the gradient of the direction. The w of `grad` is zero.
-DEVICE real4 sample_environment_backward(const LightTables* tables, Level level, FacePoint point, real4 grad,
+// Gives the sample, and adds to the gradient of the direction. The w of `grad` is zero.
+DEVICE real4 sample_environment_backward(const LightTables* tables, Level level, CubePoint point, real4 grad,
                                          real4* grad_direction, mask live, Sums* sums) {
   Taps taps;
   level_taps(level, point, &taps);
   real4 texel[4];
   read_quad(tables->environment, &taps, texel);
   const Projection slopes = projected_bilinear(&taps, texel, grad);
-  *grad_direction = meet_cube_backward(point, slopes.per_u, slopes.per_v);
+  const real4 turn = cube_point_backward(point.spot, point.half_inverse, slopes.per_u, slopes.per_v);
+  *grad_direction = add4(*grad_direction, where4(point.is_valid, turn, zero4()));
   if (tables->grad_environment) {
     real weight[4];
     tap_weights(&taps, false, weight);
