@@ -159,21 +159,23 @@ void LaplacianLoss::plan() {
 
 void NormalConsistencyLoss::plan() {
   check_mesh();
-  across.require_shape(faces.shape);
+  topology.require_shape(faces.shape);
   result.plan(in_each_pose({faces.side(0)}));
+  hinges.plan(*result.planned);
 }
 
 void NormalConsistencyLoss::run(Job& job) {
   read_mesh(job);
   check_indices(faces, vertices.name, params_.mesh.vertices);
-  params_.across = across.read(job);
+  params_.topology = topology.read(job);
   params_.result = result.write(job);
+  params_.hinges = hinges.write(job);
   on_faces(job, kernels::sum_bends);
 }
 
 void NormalConsistencyLoss::run_backward(Job& job) {
   read_mesh(job);
-  params_.across = across.read(job);
+  params_.topology = topology.read(job);
   params_.grad_result = result.read_grad(job);
   params_.grad_vertices = vertices.sum_grad(job);
   on_faces(job, kernels::sum_bends_backward);
@@ -202,7 +204,7 @@ void LargeSteps::plan() {
   if (values.shape.rank() != 2 || values.shape[0] != nodes.shape[0] || values.shape[1] < 1 || values.shape[1] > 4) {
     refuse("values must have shape [", nodes.shape[0], ", 1 to 4], not ", values.shape);
   }
-  require_rows(spans, 2, "N");
+  require_rows(spans, 3, "N");
   require_rows(neighbours, 3, "R");
   check_limit("vertices", std::max(values.shape[0], spans.shape[0]), most_vertices);
   check_limit("rows of neighbours", neighbours.shape[0], limits::triangles);
@@ -212,7 +214,7 @@ void LargeSteps::plan() {
 // Chebyshev's acceleration of Jacobi's iteration (Golub and Varga, 1961). Unlike conjugate gradients it needs no dot
 // product and no test, so nothing is read back, and the result is a fixed symmetric matrix times what is given.
 void LargeSteps::solve(Job& job, const float* given, Array& solution) {
-  const std::int64_t floats = 4 * spans.shape[0];
+  const std::int64_t floats = 4 * (spans.shape[0] + 1);
   kernels::SmoothingParams params{.values = given,
                                   .nodes = nodes.read(job),
                                   .spans = spans.read(job),

@@ -73,10 +73,11 @@ struct LaplacianLoss final : ThroughTotals {
   void plan() override;
 };
 
-/// The result is each face's sum of one less the cosines to the faces that `across`, from `topology`, names.
+/// The result is each face's sum of one less the cosines to the faces across its edges.
 struct NormalConsistencyLoss final : OnFaces {
-  Input<int> across{this, "across", saved};
+  Input<int> topology{this, "topology", saved};
   Output<float> result{this, "result", differentiable};
+  Output<float> hinges{this, "hinges"};  ///< How many terms each sum has.
 
   NormalConsistencyLoss() : OnFaces("normal_consistency_loss") {}
   void plan() override;

@@ -13,7 +13,9 @@ template <class Call>
 TrialResults either_pass(Call& call, const Context& context, Choices& choose, TrialInputs& inputs) {
   if (choose.flag()) {
     call.forward(context);
-    return {{call.name, call.result}};
+    TrialResults results;
+    for (const ArrayField* output : call.outputs) results.push_back({output->name, *output});
+    return results;
   }
   call.forward({.backend = Backend::cpu});
   call.result.grad = inputs.gradient(call.result.shape);
@@ -55,7 +57,7 @@ TrialResults try_laplacian(const Context& context, Choices& choose, TrialInputs&
 TrialResults try_normal_consistency(const Context& context, Choices& choose, TrialInputs& inputs) {
   geometry::NormalConsistencyLoss call;
   give_mesh(call, inputs);
-  call.across = topology(call.faces, {.backend = Backend::cpu});
+  call.topology = topology(call.faces, {.backend = Backend::cpu});
   return either_pass(call, context, choose, inputs);
 }
 
@@ -72,7 +74,10 @@ TrialResults try_large_steps(const Context& context, Choices& /*choose*/, TrialI
   geometry::LargeSteps call;
   call.values = inputs.noise({vertices, 3});
   call.nodes = inputs.integers({vertices}, 0, nodes);
-  call.spans = inputs.integers({nodes, 2}, 0, rows);
+  std::vector<int> spans;
+  for (int node = 0; node < nodes; ++node)
+    spans.insert(spans.end(), {node % rows, node % rows + node % 5, 3 * (node % 5)});
+  call.spans = Array::view(spans.data(), {nodes, 3});
   call.neighbours = inputs.integers({rows, 3}, -1, nodes);
   call.stiffness = 2;
   call.spectral_radius = 0.9F;

@@ -155,10 +155,11 @@ def every_geometry_kernel(backend):
         (VERTEX_NORMALS, {"welded": welded}),
         (VERTEX_TANGENTS, {"uv": random.random(cube.uv.shape), "normals": cube.normals}),
         (LAPLACIAN_LOSS, {}),
-        (NORMAL_CONSISTENCY_LOSS, {"across": anyrast.topology(welded[cube.faces], backend="cpu")}),
+        (NORMAL_CONSISTENCY_LOSS, {"topology": anyrast.topology(welded[cube.faces], backend="cpu")}),
     ]:
         outputs = operation.run(backend, **mesh, **others)._asdict()
         result = outputs.pop("result")
+        outputs.pop("hinges", None)
         yield result
         yield operation.backward(backend, **mesh, **others, **outputs, grad_result=random.random(result.shape))[
             "vertices"

@@ -121,6 +121,13 @@ def test_losses_ignore_seams_and_winding(loss):
     assert loss(soup, faces) == pytest.approx(loss(vertices, BALL.faces), rel=1e-5)
 
 
+def test_a_kept_topology_gives_the_same_loss(device):
+    vertices, kept = torch.tensor(UNTIDY_VERTICES, device=device), anyrast.topology(UNTIDY_FACES)
+    loss = mesh.normal_consistency_loss(vertices, UNTIDY_FACES)
+    assert loss > 0
+    assert loss == mesh.normal_consistency_loss(vertices, UNTIDY_FACES, topology=kept)
+
+
 def everything(vertices, faces, steps):
     normals = mesh.vertex_normals(vertices, faces, mesh.weld(vertices))
     tangents = mesh.vertex_tangents(vertices, faces, vertices[:, :2], normals)

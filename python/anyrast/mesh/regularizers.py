@@ -29,7 +29,9 @@ def laplacian_loss(vertices: Array, faces: Array, *, backend: str | None = None)
     return out.result.sum() / (out.totals[..., 3] > 0).sum().clip(1)
 
 
-def normal_consistency_loss(vertices: Array, faces: Array, *, backend: str | None = None) -> Array:
+def normal_consistency_loss(
+    vertices: Array, faces: Array, *, topology: Array = None, backend: str | None = None
+) -> Array:
     """The mean over the edges between two faces of one less the cosine between their normals, as one number.
 
     A face that is wound the wrong way is no fold. One without area counts as flat. Of three or more faces on an edge,
@@ -38,13 +40,13 @@ def normal_consistency_loss(vertices: Array, faces: Array, *, backend: str | Non
     Args:
         vertices: [V, 3], or [N, V, 3] for the mean over several poses.
         faces: [F, 3]. To reach across seams, pass `weld(vertices)[faces]`.
+        topology: `anyrast.topology(faces)`, which a program with fixed faces can keep to save finding it again.
     """
-    if has_tensor([vertices]):
-        faces = module_of(vertices).as_tensor(faces, device=None if has_tensor([faces]) else vertices.device)
-    NORMAL_CONSISTENCY_LOSS.check(vertices=vertices, faces=faces, across=faces)
-    across = TOPOLOGY.run(backend, tri=faces).topology
-    bends = NORMAL_CONSISTENCY_LOSS.run(backend, vertices=near_origin(vertices), faces=faces, across=across).result
-    return bends.sum() / ((across >= 0).sum().clip(1) * math.prod(bends.shape[:-1]))
+    if topology is None:
+        NORMAL_CONSISTENCY_LOSS.check(vertices=vertices, faces=faces, topology=faces)
+        topology = TOPOLOGY.run(backend, tri=faces).topology
+    out = NORMAL_CONSISTENCY_LOSS.run(backend, vertices=near_origin(vertices), faces=faces, topology=topology)
+    return out.result.sum() / out.hinges.sum().clip(1)
 
 
 class LargeSteps:
@@ -72,7 +74,7 @@ class LargeSteps:
 
         # The slowest mode is nearly constant, and so sees the mean degree, which is 6 at most in any part of a surface
         # without handles. One more allows for its gathering around vertices of high degree.
-        degrees = graph["spans"][:, 1]
+        degrees = graph["spans"][:, 2]
         degree = max(6, degrees.sum() / max(np.count_nonzero(degrees), 1)) + 1
         radius = float(stiffness * degree / (1 + stiffness * degree))
         # After k sweeps the error is one over Chebyshev's polynomial T_k(1 / radius).
@@ -95,15 +97,20 @@ def _graph(vertices: np.ndarray, faces: np.ndarray) -> dict[str, np.ndarray]:
     """The tables of src/kernels/geometry/params.h."""
     welded = weld(vertices, backend="cpu")
     validate(faces, len(welded))
-    is_first = welded == np.arange(len(welded))
-    nodes = (np.cumsum(is_first, dtype=np.int32) - 1)[welded]
+    firsts = np.flatnonzero(welded == np.arange(len(welded)))
+    # Numbered along a slanting line, a node's neighbours are in the cache whatever the order of the vertices.
+    with np.errstate(all="ignore"):
+        order = np.argsort(vertices[firsts] @ np.array([0.8, 0.53, 0.27]), kind="stable")
+    numbers = np.empty_like(welded)
+    numbers[firsts[order]] = np.arange(len(firsts))
+    nodes = numbers[welded]
     edges = unique_edges(nodes[faces.astype(np.int32, copy=False)])
     edges = edges[edges[:, 0] != edges[:, 1]]
-    degrees = np.bincount(edges.ravel(), minlength=int(is_first.sum()))
+    degrees = np.bincount(edges.ravel(), minlength=len(firsts))
     rows = (degrees + 2) // 3
     starts = np.cumsum(rows) - rows
     neighbours = np.full(3 * rows.sum(), -1, np.int32)
     by_node = np.argsort(edges.ravel(), kind="stable")
     neighbours[np.repeat(3 * starts, degrees) + places_in_runs(degrees)] = edges.ravel()[by_node ^ 1]
-    spans = np.stack([starts, degrees], 1).astype(np.int32)
+    spans = np.stack([starts, starts + rows, degrees], 1).astype(np.int32)
     return {"nodes": nodes, "spans": spans, "neighbours": neighbours.reshape(-1, 3)}

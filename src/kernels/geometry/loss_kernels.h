@@ -85,26 +85,28 @@ typedef struct {
 DEVICE Hinges load_hinges(const GeometryParams* p, Lanes lanes) {
   Hinges h;
   h.face = load_face(p, lanes);
-  h.tips = load_corners(p->across, in_first_image(lanes, p->grid));
+  h.tips = load_corners(p->topology, in_first_image(lanes, p->grid));
   h.v = at_corners(p, lanes, p->vertices, 3, h.face);
   h.normal = firm_normal(h.v);
   h.face.live = h.face.live && h.normal.inverse_length > 0.0f;
   return h;
 }
 
-// One less the cosine, in a form that keeps its digits on a fine mesh.
-DEVICE real bend_at(const GeometryParams* p, Lanes lanes, const Hinges* h, i32 tip, real4 from, real4 to) {
+// One less the cosine, in a form that keeps its digits on a fine mesh; and 1 if there is a neighbour.
+DEVICE real4 bend_at(const GeometryParams* p, Lanes lanes, const Hinges* h, i32 tip, real4 from, real4 to) {
   const Wing wing = wing_of(p, lanes, tip, from, to, h->face.live);
   const real4 turn = sub4(h->normal.unit, wing.normal.unit);
-  return where(wing.live, 0.5f * dot4(turn, turn), 0.0f);
+  return make4(where(wing.live, 0.5f * dot4(turn, turn), 0.0f), where(tip >= 0, 1.0f, 0.0f), 0.0f, 0.0f);
 }
 
 DEVICE void sum_bends_lanes(const GeometryParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Hinges h = load_hinges(p, lanes);
-  store_real(p->result, lanes,
-             bend_at(p, lanes, &h, h.tips.a, h.v.b, h.v.c) + bend_at(p, lanes, &h, h.tips.b, h.v.c, h.v.a) +
-                 bend_at(p, lanes, &h, h.tips.c, h.v.a, h.v.b));
+  const real4 total =
+      add4(add4(bend_at(p, lanes, &h, h.tips.a, h.v.b, h.v.c), bend_at(p, lanes, &h, h.tips.b, h.v.c, h.v.a)),
+           bend_at(p, lanes, &h, h.tips.c, h.v.a, h.v.b));
+  store_real(p->result, lanes, total.x);
+  store_real(p->hinges, lanes, total.y);
 }
 
 // Sends the tip its gradient, adds to those of the edge's ends, and returns that of the face's own normal.

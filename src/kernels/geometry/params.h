@@ -9,12 +9,13 @@ typedef struct {
   GLOBAL const float* vertices;
   GLOBAL const int* faces;
   GLOBAL const int* welded;
-  GLOBAL const int* across;
+  GLOBAL const int* topology;
   GLOBAL const float* uv;
   GLOBAL const float* normals;
   GLOBAL const float* totals;  // Four floats for each vertex: what its faces added.
   GLOBAL float* new_totals;
   GLOBAL float* result;
+  GLOBAL float* hinges;
   GLOBAL const float* grad_result;
   GLOBAL float* grad_totals;
   GLOBAL float* grad_vertices;
@@ -37,10 +38,10 @@ typedef struct {
 typedef struct {
   GLOBAL const float* values;
   GLOBAL const int* nodes;       // Of each vertex.
-  GLOBAL const int* spans;       // Of each node: its first row of `neighbours`, and its degree.
+  GLOBAL const int* spans;       // Of each node: where its rows of `neighbours` begin and end, and its degree.
   GLOBAL const int* neighbours;  // Three nodes in a row, padded with -1.
   GLOBAL float* forces;
-  GLOBAL float* current;
+  GLOBAL float* current;   // This and the next end in a row of zeros.
   GLOBAL float* previous;  // A sweep replaces it with the next.
   GLOBAL float* result;
   Grid grid;
