@@ -21,7 +21,7 @@ def random_cameras(count: int, generator: torch.Generator, device: torch.device 
     """World-to-clip matrices [count, 4, 4] from evenly random directions. Each shows the whole unit sphere."""
     turn, height = torch.rand(2, count, generator=generator)
     view = camera.orbit(360 * turn, torch.asin(2 * height - 1).rad2deg(), 3.2)
-    return (torch.from_numpy(camera.perspective(40)) @ view).to(device)
+    return (camera.perspective(40) @ view).to(device)
 
 
 def save_row(path: Path, images: list[torch.Tensor]) -> None:

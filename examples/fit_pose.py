@@ -9,21 +9,16 @@ import anyrast
 from anyrast import camera, mesh
 
 
-def rotation_matrix(axis_angle: torch.Tensor) -> torch.Tensor:
-    basis = torch.eye(3, device=axis_angle.device)
-    return torch.linalg.matrix_exp(torch.linalg.cross(basis, axis_angle.expand(3, 3)))
-
-
 def main() -> None:
     options = parse_options(__doc__, steps=400, size=256, output="pose.png")
     cube = mesh.cube()
     vertices = torch.tensor(cube.vertices, device=options.device)
     faces = torch.tensor(cube.faces, device=options.device)
     colors = vertices * 0.5 + 0.5
-    matrix = torch.tensor(camera.perspective(40) @ camera.look_at((0, 0, 7)), device=options.device)
+    matrix = camera.perspective(40) @ camera.look_at((0, 0, 7))
 
     def render(pose: torch.Tensor) -> torch.Tensor:
-        pos = camera.project(vertices @ rotation_matrix(pose[:3]).T + pose[3:], matrix)
+        pos = camera.project(vertices, matrix @ camera.from_axis_angle(pose[:3], pose[3:]))
         fragments = anyrast.rasterize(pos, faces, (options.size, options.size))
         # On black the outline would outweigh the colours, and a cube's outline fits several wrong poses.
         image = torch.where(fragments.mask[..., None], anyrast.interpolate(colors, fragments, faces), 0.5)
@@ -44,7 +39,7 @@ def main() -> None:
 
     found = pose.detach()
     # Two rotation matrices an angle apart differ by sqrt(8) * sin(angle / 2).
-    chord = (rotation_matrix(found[:3]) - rotation_matrix(true_pose[:3])).norm().item()
+    chord = (camera.from_axis_angle(found[:3]) - camera.from_axis_angle(true_pose[:3])).norm().item()
     print(f"Rotation error: {math.degrees(2 * math.asin(chord / 8**0.5)):.3f} degrees")
     print(f"Position error: {(found[3:] - true_pose[3:]).norm():.4f}")
     save_row(options.output, [start, render(found), target])

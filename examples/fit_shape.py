@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from common import parse_options, random_cameras, save_row
 
@@ -15,28 +14,21 @@ VIEWS_PER_STEP = 8
 
 
 class Shape(torch.nn.Module):
-    """A sphere whose vertices move smoothly: each parameter pulls a whole neighbourhood along.
+    """A sphere whose vertices move smoothly: each parameter pulls a whole neighbourhood along."""
 
-    After Nicolet et al., "Large Steps in Inverse Rendering of Geometry" (2021).
-    """
+    faces: torch.Tensor
+    start: torch.Tensor
 
-    def __init__(self, stiffness: float = 10.0) -> None:
+    def __init__(self) -> None:
         super().__init__()
         sphere = mesh.icosphere(3)
-        faces = torch.tensor(sphere.faces).long()
-        neighbours = torch.zeros(len(sphere.vertices), len(sphere.vertices))
-        neighbours[faces, faces.roll(1, 1)] = 1
-        smoothing = torch.linalg.inv(torch.diag(1 + stiffness * neighbours.sum(1)) - stiffness * neighbours)
-        self.faces: torch.Tensor
-        self.start: torch.Tensor
-        self.smoothing: torch.Tensor
-        self.register_buffer("faces", faces)
+        self.steps = mesh.LargeSteps(sphere.vertices, sphere.faces, stiffness=10)
+        self.register_buffer("faces", torch.tensor(sphere.faces))
         self.register_buffer("start", 0.6 * torch.tensor(sphere.vertices))
-        self.register_buffer("smoothing", smoothing)
         self.pull = torch.nn.Parameter(torch.zeros_like(self.start))
 
     def forward(self) -> torch.Tensor:
-        return self.start + self.smoothing @ self.pull
+        return self.start + self.steps(self.pull)
 
 
 def star() -> mesh.Mesh:
@@ -80,7 +72,7 @@ def report(shape: Shape, options: argparse.Namespace) -> None:
     for name, vertices in ("before", shape.start), ("after", shape()):
         found = silhouettes(vertices, shape.faces, unseen_cameras, options.size)
         print(f"Overlap {name}: {(found * target).sum() / torch.maximum(found, target).sum():.3f}")
-        meshes.append(mesh.Mesh(vertices.cpu().numpy(), shape.faces.cpu().numpy().astype(np.int32)))
+        meshes.append(mesh.Mesh(vertices.cpu().numpy(), shape.faces.cpu().numpy()))
     view = camera.View("", (2 * options.size,) * 2, camera.orbit(30, 20, 3.2), camera.perspective(40))
     save_row(options.output, [torch.from_numpy(Renderer(model).color(view)) for model in (*meshes, star())])
 
