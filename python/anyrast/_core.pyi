@@ -9,12 +9,17 @@ from typing import Annotated, overload
 import numpy
 from numpy.typing import NDArray
 class ArgumentError(ValueError, RuntimeError):
-    pass
+    """An argument has the wrong shape, type or value, or is past a limit."""
 class BackendError(RuntimeError):
-    pass
-def threads() -> int: ...
-def set_threads(count: Any) -> None: ...
-def release_cached_memory() -> None: ...
+    """
+    A back end is unusable, or its driver has failed. The message gives the cause.
+    """
+def threads() -> int:
+    """The number of threads that the CPU back end uses."""
+def set_threads(count: Any) -> None:
+    """Sets that number. Zero restores the default."""
+def release_cached_memory() -> None:
+    """Frees the host memory that is kept for later results."""
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(arg: str, /) -> None: ...
 max_atlas_size: int = 65536

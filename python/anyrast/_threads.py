@@ -23,11 +23,11 @@ def follow_data_loader() -> bool:
 
 
 def threads() -> int:
-    """The number of threads that work on the CPU."""
+    """Returns the number of threads that the CPU back end uses."""
     follow_data_loader()
     return _core.threads()
 
 
 def set_threads(count: int) -> None:
-    """Change the number of threads for this process. Zero restores the default."""
+    """Changes the number of threads for this process. Zero restores the default."""
     _core.set_threads(1 if follow_data_loader() and count == 0 else count)

@@ -10,24 +10,29 @@ from anyrast._options import backend_name
 __all__ = ["NAMES", "Device", "cache_folder", "describe", "devices", "drives"]
 
 NAMES: tuple[str, ...] = tuple(_core.backend_names())
+"""The names of the back ends: "cpu", "cuda", "hip" and "opencl"."""
 
 
 class Device(NamedTuple):
     """One device of one back end. A back end that did not start is one entry with no index and no name."""
 
     backend: str
+    """The name of the back end."""
     index: int | None  # type: ignore[assignment]  # Hides tuple.index.
+    """The device's number, as `ANYRAST_DEVICE` takes it."""
     name: str
+    """The device's name."""
     problem: str | None
-    """Why it is unusable, and what to install."""
+    """Why the device is unusable and what to install, or None if it works."""
 
     @property
     def usable(self) -> bool:
+        """Whether anyrast can run on this device."""
         return self.problem is None
 
 
 def devices(backend: str | None = None) -> list[Device]:
-    """The devices of `backend`, or of all back ends. This starts the drivers and checks every card."""
+    """Lists the devices of `backend`, or of all back ends. This starts the drivers and checks every card."""
     return [
         Device(name, index if index >= 0 else None, title, problem or None)
         for name, index, title, problem in _core.list_devices(backend_name(backend))
@@ -35,18 +40,18 @@ def devices(backend: str | None = None) -> list[Device]:
 
 
 def describe(backend: str | None = None) -> str:
-    """The back end and device that host arrays would use, such as "cpu (avx512, 2 threads)".
+    """Names the back end and device that host arrays would use, such as "cpu (avx512, 2 threads)".
 
-    Raises BackendError if that back end is unusable.
+    It raises `BackendError` if that back end is unusable.
     """
     return _core.describe_backend(backend_name(backend), "cpu", 0)
 
 
 def drives(requested: str, place: str, index: int) -> bool:
-    """Whether the kernels can run on the memory of card `index` of `place`, which is "cuda" or "hip".
+    """Says whether the kernels can work in place on card `index` of `place`, which is "cuda" or "hip".
 
-    If not, its tensors go through the host. Under "auto" an unusable card gives a warning, and a back end that is
-    asked for by name and is unusable raises BackendError.
+    If they cannot, that card's tensors go through the host. If the `requested` back end is "auto", an unusable card
+    gives a warning. A back end that is requested by name and is unusable raises `BackendError`.
     """
     backend = _core.backend_name(requested)
     if backend not in ("auto", place):
@@ -63,5 +68,5 @@ def drives(requested: str, place: str, index: int) -> bool:
 
 
 def cache_folder() -> Path | None:
-    """Where compiled kernels are kept. It is safe to delete."""
+    """Returns the folder in which compiled kernels are kept. It is safe to delete."""
     return _core.kernel_cache_folder()

@@ -31,11 +31,13 @@ NB_MODULE(_core, module) {
   const nb::exception<ArgumentError> argument_error(
       module, "ArgumentError", nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError)));
   const nb::exception<BackendError> backend_error(module, "BackendError", PyExc_RuntimeError);
+  argument_error.attr("__doc__") = "An argument has the wrong shape, type or value, or is past a limit.";
+  backend_error.attr("__doc__") = "A back end is unusable, or its driver has failed. The message gives the cause.";
 
   module.def("threads", &cpu::thread_count, "The number of threads that the CPU back end uses.");
   module.def("set_threads", python::set_threads, nb::arg("count").none(),
              "Sets that number. Zero restores the default.");
-  module.def("release_cached_memory", &release_cached_memory, "Frees the host memory that is kept for reuse.");
+  module.def("release_cached_memory", &release_cached_memory, "Frees the host memory that is kept for later results.");
   module.def("instruction_sets", &cpu::supported_instruction_sets);
   module.def("use_instruction_set", &cpu::use_instruction_set);
   for (const python::Binding* binding = python::Binding::first; binding != nullptr; binding = binding->next) {

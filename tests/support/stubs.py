@@ -31,7 +31,7 @@ SIMPLIFICATIONS = [
 
 
 def module_stub(module):
-    generator = StubGen(module, include_docstrings=False, quiet=True)
+    generator = StubGen(module, include_docstrings=module is _core, quiet=True)
     generator.put(module)
     text = generator.get()
     for pattern, replacement in SIMPLIFICATIONS:

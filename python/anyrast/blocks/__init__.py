@@ -5,7 +5,7 @@ they are first used.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anyrast.blocks.atlas import load_atlas, procedural_atlas
 from anyrast.blocks.capturing import capture
@@ -27,6 +27,24 @@ from anyrast.blocks.space import (
     is_in_bounds,
 )
 from anyrast.blocks.voxelizing import voxelize
+
+if TYPE_CHECKING:
+    from anyrast.blocks.functions import (
+        TerrainShader,
+        build_block_mesh,
+        build_mesh_from_grid,
+        clip_to_ndc,
+        create_look_at_matrix,
+        create_perspective_matrix,
+        get_material_densities,
+        get_material_palette,
+        load_camera_matrices_from_metadata,
+        ndc_to_screen,
+        world_to_clip,
+    )
+    from anyrast.blocks.grid import DifferentiableBlockGrid
+    from anyrast.blocks.renderer import DifferentiableBlockRenderer
+    from anyrast.blocks.world import DifferentiableBlockWorld
 
 _NEEDING_TORCH = {
     "DifferentiableBlockGrid": "grid",
@@ -55,30 +73,43 @@ __all__ = [
     "BlockMesh",
     "Comparison",
     "Dataset",
+    "DifferentiableBlockGrid",
+    "DifferentiableBlockRenderer",
+    "DifferentiableBlockWorld",
     "FaceIndex",
     "FitProgress",
     "Lighting",
     "Palette",
     "Poses",
+    "TerrainShader",
     "block_to_world",
+    "build_block_mesh",
+    "build_mesh_from_grid",
     "capture",
+    "clip_to_ndc",
     "compare_images",
+    "create_look_at_matrix",
+    "create_perspective_matrix",
     "difference_image",
     "fit",
     "get_face_vertex_world",
+    "get_material_densities",
+    "get_material_palette",
     "is_in_bounds",
     "load_atlas",
+    "load_camera_matrices_from_metadata",
     "load_dataset",
     "load_map",
     "material_index_to_name",
     "material_name_to_index",
     "mesh_blocks",
+    "ndc_to_screen",
     "procedural_atlas",
     "save_dataset",
     "save_map",
     "voxelize",
+    "world_to_clip",
 ]
-__all__ += list(_NEEDING_TORCH)
 
 
 def __getattr__(name: str) -> Any:

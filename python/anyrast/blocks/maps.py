@@ -30,7 +30,7 @@ class BlockDetails(NamedTuple):
     train_material: bool = True
     """Whether the block's logits get gradients in a `DifferentiableBlockWorld`."""
     train_pose: bool = True
-    """Whether its pose does."""
+    """Whether the block's pose gets gradients there."""
 
     @property
     def is_plain(self) -> bool:

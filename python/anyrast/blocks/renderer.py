@@ -113,30 +113,30 @@ class DifferentiableBlockRenderer(nn.Module):
         If depth [B, 1, H, W] or normals [B, 3, H, W] are asked for, the result is a tuple with those after the picture.
 
         Args:
-            positions: N integer triples.
-            material_logits: [N, M]. A block that is more than half Air is not drawn.
-            camera_view: the view matrix [4, 4], or [B, 4, 4] for many views.
-            camera_proj: the projection, in either of those shapes.
-            img_h: the picture's height.
-            img_w: its width.
-            neighbor_check: says whether a cell is solid. By default, those in `positions` are.
-            temperature: divides the logits before their softmax.
-            hard_materials: draws each block's likeliest material, with the gradient of the blend.
-            return_depth: also gives z/w at the pixels' centres, and 0 on the sky.
-            return_normals: also gives world normals there.
-            samples: 1, 2, 4, 8 or 16 for each pixel.
-            gumbel: adds noise from `generator` to the logits, so that hard materials are samples.
-            generator: the source of that noise. By default, PyTorch's own.
-            atlas: [M, 3, h, w, 3] textures in place of the palette's colours.
-            shapes: [N] names from `SHAPES`, or sets of octants.
-            offsets: [N, 3], as in `Poses`.
-            rotations: [N, 3], as in `Poses`.
-            scales: [N, 3] or [N], as in `Poses`.
-            movable: [N] booleans: the blocks that these apply to. By default, all.
-            clamp: limits colours to [0, 1] before samples are averaged, as the editor's 8 bits do.
-            editor_clipping: cuts at about twice the near distance, as the editor does.
-            grid_size: in place of the renderer's own.
-            backend: the back end that draws.
+            positions: The blocks' cells, as N integer triples.
+            material_logits: The blocks' logits [N, M]. A block that is more than half Air is not drawn.
+            camera_view: The view matrix [4, 4], or [B, 4, 4] for many views.
+            camera_proj: The projection, in either of those shapes.
+            img_h: The picture's height.
+            img_w: The picture's width.
+            neighbor_check: A function that says whether a cell is solid. By default, those in `positions` are.
+            temperature: What the logits are divided by before their softmax.
+            hard_materials: Whether to draw each block's likeliest material, with the gradient of the blend.
+            return_depth: Whether to also return z/w at the pixels' centres, which is 0 on the sky.
+            return_normals: Whether to also return the world normals there.
+            samples: The number of samples in each pixel: 1, 2, 4, 8 or 16.
+            gumbel: Whether to add Gumbel noise to the logits, so that hard materials are samples.
+            generator: The source of that noise. By default it is PyTorch's own.
+            atlas: Textures [M, 3, h, w, 3] to draw in place of the palette's colours.
+            shapes: Each block's name in `SHAPES`, or its set of octants.
+            offsets: The blocks' movements [N, 3], as in `Poses`.
+            rotations: The blocks' rotations [N, 3], as in `Poses`.
+            scales: The blocks' scales [N, 3] or [N], as in `Poses`.
+            movable: Booleans [N] that pick the blocks to which those three apply. By default they apply to all.
+            clamp: Whether to limit colours to [0, 1] before samples are averaged, as the editor's 8 bits do.
+            editor_clipping: Whether to cut at about twice the near distance, as the editor does.
+            grid_size: A grid size to use in place of the renderer's own.
+            backend: The back end that draws.
         """
         space = Space.of(self.grid_size if grid_size is None else grid_size, self.world_scale)
         positions = as_positions(positions)

@@ -19,6 +19,7 @@ from anyrast.circles.renderer import MAX_CIRCLES, VALUES, painted
 from anyrast.circles.settings import Settings
 
 FORMATS = ("png", "svg", "json", "gif", "jpg", "jpeg", "webp")
+"""The formats, named by their extensions, in which a drawing can be written."""
 
 _JSON_FORMAT, _JSON_VERSION = "anyrast-circles", 1
 _MAX_COST = 255**2
@@ -45,18 +46,22 @@ def format_of(path: files.StrPath) -> str:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Drawing:
-    """Circles with smooth edges, on a colour or on a picture."""
+    """Circles with smooth edges, on a colour or on a picture, as `fit` returns them."""
 
     width: int
+    """The width of the fitted picture, in pixels."""
     height: int
+    """The height of the fitted picture, in pixels."""
     circles: NDArray[np.float64]
-    """[K, 7], in the renderer's layout."""
+    """The circles [K, 7], the lowest first. Each row holds x, y, radius, red, green, blue and opacity."""
     backdrop: Color | Picture = pictures.WHITE
-    """An RGBA colour, or a picture of this size."""
+    """What lies under the circles: an RGBA colour, or a picture of the drawing's size."""
     backdrop_is_fitted: bool = False
+    """Whether the search chose the backdrop's colour."""
     settings: Settings = dataclasses.field(default_factory=Settings)
+    """The settings of the search that made the drawing."""
     progress: float = 1.0
-    """The part of the search that was done: 1 unless it was stopped."""
+    """The share of the search that was done, which is 1 unless it was stopped."""
     cost: float | None = None
     """The renderer's cost against the fitted picture, with both laid over white."""
 
@@ -75,29 +80,29 @@ class Drawing:
 
     @property
     def psnr(self) -> float | None:
-        """`cost` in decibels."""
+        """The peak signal-to-noise ratio in decibels that `cost` amounts to."""
         return None if self.cost is None else psnr(self.cost / _MAX_COST)
 
     def size_at(self, width: int | None) -> tuple[int, int]:
-        """The width and height of the drawing when it is written `width` pixels wide."""
+        """Returns the width and height of the drawing when it is written `width` pixels wide."""
         return pictures.size_at(self.width, self.height, width)
 
     def width_within(self, side: int) -> int:
-        """The width at which the longer side is about `side`."""
+        """Returns the width at which the drawing's longer side is about `side` pixels."""
         return max(1, side * self.width // max(self.width, self.height))
 
     def canvas(self, width: int | None = None) -> Picture:
-        """The picture without its circles."""
+        """Returns the picture without its circles."""
         if isinstance(self.backdrop, tuple):
             return pictures.filled(*self.size_at(width), self.backdrop)
         return pictures.resized(self.backdrop, *self.size_at(width))
 
     def render(self, width: int | None = None, *, backend: str | None = None) -> Picture:
-        """RGBA bytes, at any width."""
+        """Draws the picture as RGBA bytes [H, W, 4], by default at its own width."""
         return painted(self.canvas(width), self._scaled(width), backend)
 
     def encode(self, format: str, width: int | None = None, *, backend: str | None = None) -> bytes:
-        """The contents of a file in one of FORMATS."""
+        """Returns the contents of a file in one of `FORMATS`."""
         if format not in FORMATS:
             raise ValueError(f"circles: unknown format {format!r}: choose from {', '.join(FORMATS)}")
         if format == "json":
@@ -112,15 +117,16 @@ class Drawing:
         return files.encode_image(picture[..., :channels], files.image_format(f"drawing.{format}"))
 
     def save(self, path: files.StrPath, width: int | None = None, *, backend: str | None = None) -> None:
-        """Write the format that the extension names, atomically."""
+        """Writes the drawing atomically, in the format that the extension of `path` names."""
         files.write_bytes(path, self.encode(format_of(path), width, backend=backend))
 
     @classmethod
     def load(cls, path: files.StrPath) -> "Drawing":
-        """Read what `save` wrote as JSON."""
+        """Reads a drawing that `save` wrote as JSON."""
         return read_drawing(read_json(path), path)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the drawing as the plain values that its JSON file holds."""
         return {
             "format": _JSON_FORMAT,
             "version": _JSON_VERSION,
@@ -136,6 +142,7 @@ class Drawing:
 
     @classmethod
     def from_dict(cls, stored: Any) -> "Drawing":
+        """Makes a drawing from what `to_dict` returned. An error names the field that is wrong."""
         return read_drawing(stored, "drawing")
 
     def _scaled(self, width: int | None) -> NDArray[np.float64]:

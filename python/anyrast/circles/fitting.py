@@ -33,7 +33,7 @@ def fit(
     on_progress: Callable[[Drawing], object] | None = None,
     stop: threading.Event | None = None,
 ) -> Drawing:
-    """Approximate `image` (a path, a file's contents, a Pillow image or an array) by at most `count` circles.
+    """Approximates `image` (a path, a file's contents, a Pillow image or an array) by at most `count` circles.
 
     Settings that are left out are those of `resume`, or else the defaults of `Settings`. The circles lie on
     `background` (a CSS colour) or on `canvas` (a picture). Without either they lie on a fitted colour, or on nothing

@@ -17,6 +17,7 @@ Picture = NDArray[np.uint8]
 Color = tuple[int, int, int, int]
 
 MAX_SIDE: int = _core.CIRCLES_MAX_SIDE
+"""The longest side, in pixels, of a picture that is read or written."""
 WHITE: Color = (255, 255, 255, 255)
 TRANSPARENT: Color = (0, 0, 0, 0)
 

@@ -12,9 +12,11 @@ from anyrast.circles import opengl
 from anyrast.circles.pictures import WHITE, Picture, as_picture, filled
 
 MAX_CIRCLES: int = _core.CIRCLES_MAX_COUNT
+"""The most circles that a drawing or a renderer may have."""
 VALUES: int = _core.CIRCLE_VALUES
 
 BACKENDS = (*backends.NAMES, "opengl")
+"""The names of the back ends that can draw circles: anyrast's own, and "opengl"."""
 
 _ALIASES = {"": "auto", "gpu": "opencl", "cl": "opencl"}
 
@@ -36,7 +38,10 @@ def backend_name(backend: str | None) -> str:
 
 
 def describe_backend(backend: str | None = None) -> str:
-    """The back end and device that would draw. Raises ValueError if it is unknown, BackendError if it is unusable."""
+    """Names the back end and device that would draw.
+
+    It raises `ValueError` if that back end is unknown, and `BackendError` if it is unusable.
+    """
     name = backend_name(backend)
     return opengl.describe() if name == "opengl" else backends.describe(name)
 
@@ -65,9 +70,11 @@ class Renderer:
         self, reference: Any, count: int, *, canvas: Any = None, smooth: bool = False, backend: str | None = None
     ) -> None:
         self.count = operator.index(count)
+        """The number of circles."""
         if not 0 <= self.count <= MAX_CIRCLES:
             raise ValueError(f"circles: count is {count}, but must be 0 to {MAX_CIRCLES}")
         self.reference = as_picture(reference).copy()
+        """The picture that `cost` compares with, as read-only RGBA bytes [H, W, 4]."""
         self.reference.flags.writeable = False
         height, width = self.reference.shape[:2]
         self._smooth, self._backend = smooth, backend
@@ -81,21 +88,24 @@ class Renderer:
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The lowest and the highest value for each parameter."""
+        """The lowest and the highest value of each parameter, as two arrays [dim]."""
         lower, upper = _core.circle_bounds(self.reference.shape[1], self.reference.shape[0])
         return np.tile(lower, self.count), np.tile(upper, self.count)
 
     def render(self, params: ArrayLike) -> Picture:
-        """A new picture of RGBA bytes, [H, W, 4]."""
+        """Draws the circles in `params`, and returns a new picture of RGBA bytes [H, W, 4]."""
         return self._painter.render(self._checked(params, most_axes=1))
 
     def cost(self, params: ArrayLike) -> Any:
-        """The mean squared difference over the bytes of R, G and B: a float for [dim], an array for [members, dim]."""
+        """Returns the mean squared difference from the reference, over the bytes of R, G and B.
+
+        One vector [dim] gives a float, and a population [members, dim] gives an array with a cost for each member.
+        """
         values = self._checked(params, most_axes=2)
         return self._painter.cost(values) if values.ndim == 1 else self._painter.costs(values)
 
     def frozen(self, params: ArrayLike, count: int | None = None) -> "Renderer":
-        """A renderer for `count` more circles (by default as many again), whose canvas is `render(params)`."""
+        """Returns a renderer for `count` more circles, by default as many again, whose canvas is `render(params)`."""
         more = self.count if count is None else count
         return Renderer(self.reference, more, canvas=self.render(params), smooth=self._smooth, backend=self._backend)
 

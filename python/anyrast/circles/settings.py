@@ -7,6 +7,7 @@ from anyrast import _core
 from anyrast.circles.renderer import MAX_CIRCLES
 
 MODES = ("joint", "sequential", "batch")
+"""The names of the ways to search. `Settings.mode` explains them."""
 
 _RANGES = {
     "count": (int, 1, MAX_CIRCLES),
@@ -18,13 +19,22 @@ _RANGES = {
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """See `fit`. A drawing keeps its settings, so that it can be resumed."""
+    """What `fit` is asked for. A drawing keeps its settings, so that it can be resumed."""
 
     count: int = 100
+    """The most circles to draw."""
     mode: str = "joint"
+    """How circles are added.
+
+    "joint" moves every circle until the end. "sequential" adds one at a time and freezes it, and "batch" does so with
+    `batch_size` at a time.
+    """
     batch_size: int = 5
+    """The number of circles that the mode "batch" adds at a time."""
     effort: float = 1.0
+    """A factor on the length of the search, from 0.001 to 1000."""
     seed: int = 0
+    """The seed of the search. It gives the same drawing on any back end and with any number of threads."""
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

@@ -13,7 +13,7 @@ class AntialiasGradients(NamedTuple):
 
 
 def topology(tri: Array, *, backend: str | None = None) -> Array:
-    """int32 [T, 3]: for each corner, the vertex that faces it across the opposite edge, or -1."""
+    """Returns, as int32 [T, 3], the vertex that faces each corner across the opposite edge, or -1 if there is none."""
     return TOPOLOGY.run(backend, tri=tri).topology
 
 
@@ -38,7 +38,10 @@ def antialias_backward(
     topology: Array = None,
     backend: str | None = None,
 ) -> AntialiasGradients:
-    """For NumPy: the gradients of `color` and `pos`, given that of the `value` of `antialias`."""
+    """Returns the gradients `color` and `pos`, given as `value` the gradient of the result of `antialias`.
+
+    This is the backward pass for NumPy arrays. Tensors get their gradients from autograd.
+    """
     check_fragments("antialias", fragments)
     drawn = {"color": color, "pos": pos, "tri": tri}
     crossings = ANTIALIAS.run(backend, **drawn, triangle=fragments.triangle, topology=topology).crossings

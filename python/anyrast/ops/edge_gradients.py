@@ -39,7 +39,10 @@ def edge_gradients_backward(
     smooth: bool = False,
     backend: str | None = None,
 ) -> Array:
-    """For NumPy: the gradient of `pos` from the borders, given that of the `value` of `edge_gradients`."""
+    """Returns the gradient that the borders give `pos`, given as `value` the gradient of the image.
+
+    This is the backward pass of `edge_gradients` for NumPy arrays. Tensors get their gradients from autograd.
+    """
     check_fragments("edge_gradients", fragments)
     drawn = {"color": color, "pos": pos, "tri": tri, "triangle": fragments.triangle}
     return EDGE_GRADIENTS.backward(backend, **drawn, flat=flat, smooth=smooth, grad_copy=value)["pos"]

@@ -8,10 +8,12 @@ from anyrast.ops.rasterize import Fragments, check_fragments
 
 
 class Interpolated(NamedTuple):
+    """What `interpolate` returns when it is asked for derivatives."""
+
     value: Array
-    """[..., C]"""
+    """The interpolated attribute [..., C]."""
     derivatives: Array
-    """[..., 2C]: each channel's change per column and per row."""
+    """Each channel's change per column and per row, as [..., 2C]. `texture` chooses its mip level by them."""
 
 
 class InterpolateGradients(NamedTuple):
@@ -31,10 +33,11 @@ def interpolate(
     """Blends vertex values over each pixel's triangle. Empty pixels get zeros.
 
     Args:
-        attr: [V, C] or [N, V, C].
-        fragments: the result of `rasterize`.
-        tri: [T, 3] indices into `attr`. It may differ from the rasterized one, as UV indices do.
-        derivatives: returns `Interpolated(value, derivatives)` rather than the value, [..., C], alone.
+        attr: The values [V, C] at the vertices, or [N, V, C] for each image of a batch.
+        fragments: The result of `rasterize`.
+        tri: The indices [T, 3] into `attr`. They may differ from the rasterized ones, as UV indices do.
+        derivatives: Whether to return `Interpolated(value, derivatives)` rather than the value [..., C] alone.
+        backend: The back end, as for `rasterize`.
     """
     slopes = _derivatives(fragments, derivatives)
     out = INTERPOLATE.run(
@@ -57,7 +60,10 @@ def interpolate_backward(
     derivatives: Array = None,
     backend: str | None = None,
 ) -> InterpolateGradients:
-    """For NumPy: the gradients of `attr` and of the fragments' images, given those of the results."""
+    """Returns the gradients `attr`, `barycentrics` and `derivatives`, given those of the results of `interpolate`.
+
+    This is the backward pass for NumPy arrays. Pass the last two on to `rasterize_backward`.
+    """
     slopes = _derivatives(fragments, derivatives is not None)
     images = {"triangle": fragments.triangle, "barycentrics": fragments.barycentrics, "derivatives": slopes}
     gradients = INTERPOLATE.backward(

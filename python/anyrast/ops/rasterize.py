@@ -15,20 +15,23 @@ from anyrast._schema import OWN
 
 # `| Any` lets an image be None without making every use of it test for that.
 class Fragments(NamedTuple, Generic[Kind]):
-    """What each pixel sees. Images are [H, W] or [N, H, W], with row 0 at the top; those not asked for are None."""
+    """What each pixel sees, as `rasterize` returns it.
+
+    Its images are [H, W] or [N, H, W], with row 0 at the top. Those that were not asked for are None.
+    """
 
     triangle: Kind
-    """int32: the row of `tri`, or -1 where the pixel is empty."""
+    """The int32 index of the triangle at each pixel, or -1 where the pixel is empty."""
     barycentrics: Kind | Any = None
-    """[..., 3]: the perspective-correct weights of the triangle's corners, or zeros."""
+    """The perspective-correct weights [..., 3] of the triangle's corners, or zeros where the pixel is empty."""
     depth: Kind | Any = None
-    """z/w, from -1 to 1. It is 1 where the pixel is empty."""
+    """The depth z/w, from -1 to 1. It is 1 where the pixel is empty."""
     derivatives: Kind | Any = None
-    """[..., 4]: the first weight's change per column and per row, then the second's."""
+    """The first weight's change per column and per row, and then the second's, as [..., 4]."""
 
     @property
     def mask(self) -> Kind:
-        """True where a triangle covers the pixel."""
+        """A boolean image that is true where a triangle covers the pixel."""
         ids: Array = self.triangle
         return ids >= 0
 
@@ -70,14 +73,16 @@ def rasterize(
     """Finds the nearest triangle at each pixel's centre.
 
     Args:
-        pos: [V, 4] or [N, V, 4], in OpenGL's clip space.
-        tri: [T, 3] vertex indices.
-        resolution: (H, W).
-        ranges: [N, 2] on the host: each image's first triangle and count.
-        behind: a depth image. Only what lies strictly deeper is drawn, so a layer's `depth` gives the next layer.
-        cull: leaves out triangles that run clockwise in the picture.
-        barycentrics, depth, derivatives: which images to make besides `triangle`.
-        backend: "auto", "cpu", "cuda", "hip" or "opencl".
+        pos: The vertices [V, 4] in OpenGL's clip space, or [N, V, 4] for a batch of views.
+        tri: The vertex indices [T, 3] of the triangles.
+        resolution: The height and width of the images.
+        ranges: Each image's first triangle and number of triangles, as [N, 2] on the host.
+        behind: A depth image. Only what lies strictly deeper is drawn, so a layer's `depth` gives the next layer.
+        cull: Whether to leave out triangles that run clockwise in the picture.
+        barycentrics: Whether to make the image of barycentric coordinates, which `interpolate` needs.
+        depth: Whether to make the image of depths.
+        derivatives: Whether to make the barycentrics' derivatives, which mip-mapping needs.
+        backend: "auto", "cpu", "cuda", "hip" or "opencl". By default, `ANYRAST_BACKEND` decides.
     """
     height, width = height_and_width(resolution)
     out = RASTERIZE.run(
@@ -106,14 +111,17 @@ def rasterize_backward(
     derivatives: Array = None,
     backend: str | None = None,
 ) -> Array:
-    """For NumPy: the gradient of `pos`, given the gradients of any of the images of `fragments`."""
+    """Returns the gradient of `pos`, given the gradients of any of the images of `fragments`.
+
+    This is the backward pass of `rasterize` for NumPy arrays. Tensors get their gradients from autograd.
+    """
     check_fragments("rasterize", fragments)
     gradients = {"grad_barycentrics": barycentrics, "grad_depth": depth, "grad_derivatives": derivatives}
     return RASTERIZE.backward(backend, pos=pos, tri=tri, triangle=fragments.triangle, **gradients)["pos"]
 
 
 def validate(tri: Array, vertex_count: int) -> None:
-    """Raises ArgumentError if `tri` names a vertex that does not exist. For a tensor on a GPU, this waits."""
+    """Raises `ArgumentError` if `tri` names a vertex that does not exist. For a tensor on a GPU, this waits."""
     route = numpy_route("cpu")
     if has_tensor([tri]):
         from anyrast._torch.routes import tensor_route
