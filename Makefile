@@ -22,7 +22,7 @@ ifeq ($(filter gpu-check,$(MAKECMDGOALS)),)
 export PATH := $(bin):$(PATH)
 endif
 
-.PHONY: demo build test test-cpp test-python lint tidy conformance gpu-check clean
+.PHONY: demo build test test-cpp test-python lint tidy docs conformance gpu-check clean
 .NOTPARALLEL:
 
 demo: build
@@ -42,6 +42,10 @@ $(VENV)/test.stamp: $(VENV)/build.stamp
 
 $(VENV)/lint.stamp: $(VENV)/test.stamp
 	$(pip) --group lint
+	touch $@
+
+$(VENV)/docs.stamp: $(VENV)/build.stamp
+	$(pip) --group docs
 	touch $@
 
 build/build.ninja: $(VENV)/build.stamp
@@ -71,6 +75,9 @@ lint: $(VENV)/lint.stamp
 tidy: build $(VENV)/lint.stamp
 	.ci/install-hiprtc
 	.ci/tidy $(JOBS)
+
+docs: $(VENV)/docs.stamp
+	mkdocs build --strict
 
 conformance: build $(VENV)/test.stamp
 ifneq ($(conformance),)
