@@ -12,9 +12,12 @@ from anyrast._operations import (
     NORMAL_CONSISTENCY_LOSS,
     PAINT,
     PREFILTER,
+    SAMPLE_MAP,
     VERTEX_NORMALS,
     VERTEX_TANGENTS,
 )
+from anyrast.mesh.material import Map
+from anyrast.ops.maps import pack_maps
 from backends.toolchains import in_forked_child
 
 POS = np.float32(
@@ -89,6 +92,13 @@ def every_operation(backend):
         lookups = (tex, noise(*SIZE, axes) - 0.5, noise(*SIZE, 2 * axes) / 4)
         yield anyrast.texture(*lookups, boundary=boundary, **on)
         yield anyrast.texture_backward(*lookups, value=weights, boundary=boundary, **on)[0]
+    lookups = noise(16, 16, 3), noise(*SIZE, 2), noise(*SIZE, 4) / 4
+    yield anyrast.texture(*lookups, anisotropy=3, **on)
+    yield anyrast.texture_backward(*lookups, value=weights, anisotropy=3, **on)[0]
+    maps = pack_maps([(Map(lookups[0]), True), (Map((255 * noise(5, 6, 3)).astype(np.uint8)), True)], backend=backend)
+    maps.update(uv=lookups[1], derivatives=lookups[2])
+    yield SAMPLE_MAP.run(backend, **maps, map=1).value
+    yield SAMPLE_MAP.backward(backend, **maps, grad_value=noise(*SIZE, 4))["map_texels"]
     cube = noise(6, 4, 4, 3)
     filtered, sums = PREFILTER.run(backend, picture=cube)
     yield filtered

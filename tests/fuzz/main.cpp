@@ -24,6 +24,7 @@ constexpr Target targets[] = {
     {"rasterize", fuzz_rasterize},
     {"interpolate", fuzz_interpolate},
     {"texture", fuzz_texture},
+    {"maps", fuzz_maps},
     {"antialias", fuzz_antialias},
     {"edge_gradients", fuzz_edge_gradients},
     {"bake", fuzz_bake},

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <bit>
 
 #include "anyrast/anyrast.h"
 #include "check.h"
 #include "device/cpu/instruction_set.h"
+#include "ops/maps.h"
 #include "targets.h"
 
 namespace anyrast::testing {
@@ -123,7 +125,9 @@ void fuzz_interpolate(Inputs& in) {
 
 void fuzz_texture(Inputs& in) {
   const Frame frame(in);
-  const Sampler sampler{static_cast<Filter>(in.below(4)), static_cast<Boundary>(in.below(4))};
+  Sampler sampler{static_cast<Filter>(in.below(4)), static_cast<Boundary>(in.below(5))};
+  if (in.one_in(3)) sampler.boundary_v = static_cast<Boundary>(in.below(5));
+  if (in.one_in(3)) sampler.anisotropy = in.size(20);
   const bool cube = sampler.boundary == Boundary::cube;
   const int height = in.size(40), width = cube ? height : in.size(70), channels = in.size(6), axes = cube ? 3 : 2;
   const Shape shape = cube ? Shape{6, height, width, channels} : Shape{height, width, channels};
@@ -134,6 +138,29 @@ void fuzz_texture(Inputs& in) {
   const Array value = texture(levels, lookups, sampler);
   texture_backward(levels, lookups, sampler, in.reals(value.shape), {in.flag(), in.flag(), in.flag()},
                    {.repeatable = in.flag()});
+}
+
+void fuzz_maps(Inputs& in) {
+  using namespace kernels;  // NOLINT(google-build-using-namespace): for the words of a record
+  const Frame frame(in);
+  const int height = in.size(40), width = in.size(70), channels = in.below(5);
+  const int levels = in.below(mip_levels(height, width) + 1);
+  MapCall call{.uv = in.reals(frame.image(2)), .derivatives = in.maybe(in.reals(frame.image(4), 0.2))};
+  if (channels == 0) {
+    call.bytes = pack_picture(in.bytes({height, width, in.size(4)}), in.flag(), levels, {});
+  } else {
+    call.texels = in.reals({height, width, channels});
+  }
+  int record[MAP_WORDS] = {width,        height,      channels, levels, 0, channels == 0 ? width * height : 0,
+                           in.below(32), in.below(16)};
+  for (int word = MAP_TRANSFORM; word < MAP_WORDS; ++word) record[word] = std::bit_cast<int>(in.real());
+  if (in.one_in(8)) record[in.below(MAP_TRANSFORM)] = in.below(200) - 20;
+  call.record = Array::view(record, {1, MAP_WORDS});
+  call.mips_size = mip_texels_before(width, height, levels + 1) * channels;
+  call.anisotropy = in.flag() ? 1 : in.size(20);
+  call.gradient = in.reals(sample_map(call, {}).value.shape);
+  std::tie(call.to_texels, call.to_lookups) = std::tuple{in.flag(), in.flag()};
+  sample_map(call, {.repeatable = in.flag()});
 }
 
 void fuzz_antialias(Inputs& in) {

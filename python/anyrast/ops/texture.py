@@ -27,10 +27,11 @@ class Mips(NamedTuple, Generic[Kind]):
     shape: tuple[int, ...]
     """The texture's."""
     max_level: int
+    """The limit that they were built with."""
 
     @property
     def levels(self) -> list[Kind]:
-        """Levels 1 and up, as views."""
+        """Levels 1 and up, as views of `texels`."""
         texels: Array = self.texels
         views, start = [], 0
         for shape in level_shapes(self.shape, self.max_level):
@@ -116,7 +117,11 @@ def build_mips(
 
 def _boundaries(boundary: Sequence[str]) -> Arguments:
     if not isinstance(boundary, tuple | list) or len(boundary) != 2:
-        refuse("texture: boundary", "a name, or a pair of them for u and v", boundary)
+        refuse(
+            "texture: boundary",
+            "one of 'wrap', 'clamp', 'mirror', 'zero' and 'cube', or a pair of them for u and v",
+            boundary,
+        )
     return {"boundary": boundary[0], "boundary_v": boundary[1]}
 
 
@@ -203,7 +208,7 @@ def texture_backward(
     max_level: int | None = None,
     backend: str | None = None,
 ) -> TextureGradients:
-    """For NumPy: the gradients of the arrays of `texture`, given that of its `value`. None stands for zero."""
+    """Returns the gradients of the NumPy arrays of `texture`, given that of its `value`. None stands for zero."""
     arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level, anisotropy)
     gradients = TEXTURE.backward(backend, **arguments, grad_value=value)
     if gradients["mips"] is not None:

@@ -29,6 +29,7 @@ NVDIFFRAST = Dialect(
     crossing_damping=1e-3,
 )
 _CHOICES = {option.name: {*option.choices} for option in TEXTURE.schema.engine.options}
+_CHOICES["boundary"].remove("mirror")  # nvdiffrast refuses it.
 _settings = SimpleNamespace(log_level=1)
 
 
