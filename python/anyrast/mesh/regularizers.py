@@ -12,7 +12,7 @@ from anyrast.mesh.arrays import places_in_runs
 from anyrast.mesh.geometry import near_origin, unique_edges, weld
 from anyrast.ops.rasterize import validate
 
-# Past this, float32 solves the system to no better than a percent.
+# Here float32's rounding already leaves twice the default tolerance.
 _MOST_STIFFNESS = 10_000
 
 
