@@ -169,6 +169,25 @@ def test_a_source_that_lies_elsewhere_is_refused(bumpy):
         bake_texture(mesh.icosphere(2), source=bumpy.moved((1, 0, 0)), size=32)
 
 
+def test_too_few_faces_are_named_as_the_cause():
+    with pytest.raises(ValueError, match=r"^bake: faces is 1, which is too few"):
+        bake_texture(mesh.sphere(), faces=1, size=32)
+
+
+@pytest.mark.filterwarnings("error")
+def test_fields_of_floats_come_back_as_fields():
+    glow, flat = np.full((2, 2, 3), 0.6), np.full((2, 2, 3), (0.5, 0.5, 1))
+    materials = mesh.Material(emission=(4, 2, 0), emission_map=glow, normal_map=flat), mesh.Material(metallic=1)
+    ball = mesh.sphere(16, 8)
+    numbers = (ball.vertices[ball.faces, 1].mean(1) < 0).astype(np.int32)
+    ball = with_tangents(replace(ball, materials=materials, face_materials=numbers))[0]
+    baked = bake_texture(ball, unwrap=True, size=64).mesh
+    upper, lower = baked.materials
+    assert (upper.emission, lower.metallic, baked.tangents) == ((4, 2, 0), 1, None)
+    column, row = (64 * baked.uv[baked.faces[numbers == 0]].mean(1)).astype(int).T
+    assert (upper.emission_map.texture[row, column, :3] == 153).all()
+
+
 def test_occlusion_is_the_share_of_the_sky_that_a_point_sees(written):
     """A ball of radius r whose centre is at height h and distance d hides h r^2 / d^3 of a floor's light."""
     corners = np.float32([[-3, -1.5, -3], [-3, -1.5, 3], [3, -1.5, 3], [3, -1.5, -3]])

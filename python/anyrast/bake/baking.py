@@ -38,6 +38,7 @@ from anyrast.mesh.stored import as_stored
 # Shares of the surface that may get the mean of several faces' colours: without a warning, and at all.
 _QUIET_CONFLICT = 0.001
 _MOST_CONFLICT = 0.1
+_ASTRAY = "lies far from the one to bake from"  # as src/tools/bake/transfer.cpp says it
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +196,25 @@ def _bake_from(baker: _Baker, mesh: Mesh, source: Mesh, pictures: Sequence[Pictu
     return baker.run(mesh, [], redrawing, same_faces=same_faces, own_leads=own_leads, occlusion=occlusion)
 
 
+def _bake_both(
+    baker: _Baker,
+    mesh: Mesh,
+    shape: Mesh,
+    source: Mesh,
+    pictures: Sequence[Picture],
+    *,
+    decimated: bool,
+    occlusion: bool,
+) -> Baked:
+    """What `mesh` and `pictures` give, if anything, and then what the source does."""
+    if not pictures and (shape is mesh or not (mesh.materials or mesh.colors is not None)):
+        return _bake_from(baker, shape, source, pictures, occlusion)
+    own = _bake_own(baker, mesh, shape, pictures, decimated=decimated, occlusion=False)
+    taken = _bake_from(baker, own.mesh, source, pictures, occlusion)
+    texture = own.texture if taken.texture is None else taken.texture
+    return replace(own, mesh=taken.mesh, texture=texture, maps=own.maps | taken.maps)
+
+
 def bake_texture(
     mesh: Mesh,
     pictures: Sequence[Picture] = (),
@@ -236,14 +256,15 @@ def bake_texture(
         shape = with_smooth_normals(shape)
 
     baker = _Baker(size, margin, backend, progress)
-    if source is None:
-        return _bake_own(baker, mesh, shape, pictures, decimated=decimated, occlusion=occlusion)
-    if not pictures and (shape is mesh or not (mesh.materials or mesh.colors is not None)):
-        return _bake_from(baker, shape, source, pictures, occlusion)
-    own = _bake_own(baker, mesh, shape, pictures, decimated=decimated, occlusion=False)
-    taken = _bake_from(baker, own.mesh, source, pictures, occlusion)
-    texture = own.texture if taken.texture is None else taken.texture
-    return replace(own, mesh=taken.mesh, texture=texture, maps=own.maps | taken.maps)
+    try:
+        if source is None:
+            return _bake_own(baker, mesh, shape, pictures, decimated=decimated, occlusion=occlusion)
+        return _bake_both(baker, mesh, shape, source, pictures, decimated=decimated, occlusion=occlusion)
+    except ValueError as error:
+        if not decimated or _ASTRAY not in str(error):
+            raise
+        too_few = f"faces is {faces}, which is too few to follow the mesh's shape: ask for more (--faces)"
+        raise ValueError(f"bake: {too_few}" if source is None else f"{error}; or else {too_few}") from None
 
 
 def fill_vertex_colors(mesh: Mesh, colors: ArrayLike, seen: ArrayLike) -> NDArray[np.float32]:

@@ -160,6 +160,7 @@ def describe(material: Material) -> Json:
     """All of a material but its base colour and alpha. `gltf` adds only what no field says."""
     description: Json = copied(material.gltf) if material.gltf is not None else {PBR: {"metallicFactor": 0.0}}
     said = dict(references(description))
+    slot: Slot
     for slot in (BASE, (PBR, "baseColorFactor"), ("alphaMode",), ("alphaCutoff",), ("doubleSided",)):
         discard(description, slot)
     for slot in (*MAP_SLOTS.values(), _GLASS, _CLOTH, ("extensions", UNLIT), ("extensions", STRENGTH)):

@@ -140,5 +140,5 @@ def converted(material: Material, convert: Callable[[Array], Array]) -> Material
             return tuple(map(factor, value))
         return convert(value) if has_tensor([value]) else value
 
-    changes = {name: picture(getattr(material, name)) for name in ("texture", *MAP_FIELDS)}
+    changes: dict[str, Any] = {name: picture(getattr(material, name)) for name in ("texture", *MAP_FIELDS)}
     return replace(material, **changes, **{name: factor(getattr(material, name)) for name in FACTOR_SIZES})

@@ -1,7 +1,7 @@
 """A glTF file's materials."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,12 @@ def _uv_set(reference: Json) -> int:
     return (reference | transform_of(reference)).get("texCoord", 0)
 
 
+def _all_references(value: Json) -> Iterator[Json]:
+    for name, member in value.items():
+        if isinstance(member, dict) and name != "extras":
+            yield from [member] if name.endswith("Texture") else _all_references(member)
+
+
 def _image_of(texture: Json) -> int | None:
     return (extension(texture, "EXT_texture_webp") or texture).get("source")
 
@@ -55,7 +61,7 @@ class Materials:
         material = {} if index is None else self._document["materials"][index]
         base, *others = (member_at(material, slot) or {} for slot in _drawn_slots(material))
         sets = [_uv_set(base)]
-        for reference in filter(None, others if self._assets.wants_materials else ()):
+        for reference in filter(None, [*others, *_all_references(material)] if self._assets.wants_materials else ()):
             with contextlib.suppress(*DAMAGE):
                 sets.append(int(_uv_set(reference)))
         return list(dict.fromkeys(sets))[:2]

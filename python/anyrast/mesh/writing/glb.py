@@ -58,7 +58,8 @@ def _left_out(mesh: Mesh) -> list[str]:
         "the shear of a uv_transform": not all(
             np.allclose(descriptions.uv_matrix(descriptions.transform_for(it)), it, atol=1e-4) for it in matrices
         ),
-        "maps without UVs": (mesh.uv is None and bool(maps)) or any(texture.uv_set > 1 for texture in said),
+        "maps without UVs": mesh.uv is None and bool(maps),
+        "maps on a third set of UVs": any(texture.uv_set > 1 for texture in said),
     }
     return [name for name in lost if lost[name]]
 

@@ -61,7 +61,7 @@ def encode_ply(mesh: Mesh, beside: Companions) -> Encoded:
     pictures, left_out, names = Pictures(beside), _left_out(mesh), []
     bases = [None if mesh.uv is None else material.maps()[0] for material in mesh.materials]
     if any(bases):
-        mesh = parts.with_moved_uv(mesh, [base and base.uv_transform for base in bases])
+        mesh = parts.with_moved_uv(mesh, [base.uv_transform if base else None for base in bases])
         for material, base in zip(mesh.materials, bases, strict=True):
             names.append(pictures.name("", base.texture if base else _WHITE, None, parts.tinted_levels(material.color)))
     else:
