@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from anyrast import mesh
+from anyrast import files, mesh
 from anyrast.mesh.model import at_vertices
 
 ARRAYS = ("vertices", "faces", "uv", "normals", "colors", "uv2", "tangents", "face_materials")
@@ -39,6 +39,17 @@ def test_a_mirror_carries_tangents_and_bitangents_along():
     before = mesh.join([full_mesh()]).transformed(np.eye(4))
     after = before.transformed(np.diag([-1, 1, 1, 1]))
     np.testing.assert_allclose(bitangents(after), bitangents(before) * [-1, 1, 1], atol=1e-6)
+
+
+def test_a_notebook_gets_a_picture_or_else_short_text():
+    red = replace(
+        mesh.cube(), materials=(mesh.Material((1, 0, 0, 1), normal_map=np.ones((99, 99, 3)) * (0.5, 0.5, 1)),)
+    )
+    picture = files.read_image(red._repr_png_()).astype(int)
+    centre = picture[len(picture) // 2, picture.shape[1] // 2]
+    assert (picture[0, 0, 3], centre[3]) == (0, 255) and centre[0] > centre[1] + 60
+    assert mesh.join([])._repr_png_() is replace(red, faces=red.faces + 99)._repr_png_() is None
+    assert repr(red.materials[0]) == "Material(color=(1, 0, 0, 1), normal_map=<float64 [99, 99, 3]>)"
 
 
 def test_tensors_keep_pictures_shared_and_come_back_the_same():

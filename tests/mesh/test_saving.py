@@ -177,7 +177,7 @@ def test_what_a_format_cannot_hold_is_said(name, material, message):
         ("a.glb", ring(uv=np.zeros((3, 2))), r"uv must have shape \[63, 2\], but has \[3, 2\]"),
         ("a.ply", ring(faces=np.array([[0, 1, 99]])), r"faces\[0\] names vertex 99, but there are 63"),
         ("a.glb", ring(mesh.Material(roughness=np.nan)), r"materials\[0\].roughness must be 1 finite number"),
-        ("a.obj", ring(mesh.Material(texture=np.zeros((3, 8, 8)))), r"must have shape \[h, w, 1, 3 or 4\]"),
+        ("a.obj", ring(mesh.Material(texture=np.zeros((3, 8, 8)))), r"must have shape \[h, w, 1 to 4\]"),
         ("mine.obj", ring(mesh.Material(texture=BUMPS)), "mine_color.png was not made by"),
     ],
 )

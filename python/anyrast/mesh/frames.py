@@ -129,7 +129,7 @@ def with_unit_normals(model: Mesh, normals: Floats) -> Mesh:
 
 
 def with_normals(mesh: Mesh) -> Mesh:
-    """The mesh with its own normals, and where it has none, those that `anyrast.render` shades it with."""
+    """Returns the mesh with its own normals, and where it has none, those that `anyrast.render` shades it with."""
     if mesh.normals is not None and np.take(unit_vectors(mesh.normals).any(1), mesh.faces).all():
         return with_unit_normals(mesh, mesh.normals)
     normals, _, per_corner = corner_frames(mesh)
@@ -137,7 +137,7 @@ def with_normals(mesh: Mesh) -> Mesh:
 
 
 def with_tangents(mesh: Mesh) -> tuple[Mesh, Floats]:
-    """The mesh with normals and tangents, split where these differ, and the tangents [V, 4] as glTF has them.
+    """Returns the mesh with normals and tangents, split where these differ, and the tangents [V, 4] as in glTF.
 
     They are its own, or else MikkTSpace's.
     """

@@ -1,7 +1,7 @@
 """What a surface is made of, in glTF's terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,36 +21,62 @@ Factor = float | Array
 Color = tuple[float, ...] | Array
 
 
-@dataclass(frozen=True, eq=False)
-class EncodedTexture:
-    """A material's picture as the mesh file has it, for writing it into another."""
+def _brief(value: Any) -> str:
+    is_picture = getattr(value, "ndim", 0) >= 2 and tuple(value.shape) != (2, 3)
+    return f"<{value.dtype} {list(value.shape)}>" if is_picture else " ".join(repr(value).split())
 
-    source: Path | bytes | None  # None if it is missing
+
+def _brief_repr(instance: Any) -> str:
+    """Only what is not the default, and pictures by their shape."""
+    given = [(it, getattr(instance, it.name)) for it in fields(instance) if it.repr]
+    shown = [f"{it.name}={_brief(value)}" for it, value in given if _brief(value) != _brief(it.default)]
+    return f"{type(instance).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EncodedTexture:
+    """A picture in `Material.gltf`, as the mesh file has it, for writing it into another.
+
+    Attributes:
+        source: the picture's file or its contents, or None if it is missing.
+        name: what messages call it.
+        sampler: as in glTF.
+        uv_set: 0 for `Mesh.uv`, 1 for `Mesh.uv2`, and 2 for a set that the mesh has not kept.
+        pixels: if given, these count rather than `source`.
+    """
+
+    source: Path | bytes | None = field(repr=False)
     name: str
-    sampler: dict[str, Any]  # as in glTF
-    uv_set: int = 0  # 0 for `Mesh.uv`, 1 for `Mesh.uv2`, and 2 for a set that the mesh has not kept
-    pixels: NDArray[np.uint8] | None = None  # If given, these count rather than `source`.
+    sampler: dict[str, Any]
+    uv_set: int = 0
+    pixels: NDArray[np.uint8] | None = None
+
+    __repr__ = _brief_repr
 
     def read(self) -> bytes | None:
-        """The picture file's contents; None if it is missing."""
+        """Returns the picture file's contents, or None if it is missing."""
         return self.source.read_bytes() if isinstance(self.source, Path) else self.source
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Map:
     """A material's picture, and how it is looked up.
 
-    `texture` is an array or a tensor [h, w, channels], of uint8 or of floats in [0, 1]. `boundary` says what lies
-    beyond its edges along u and along v: "wrap", "clamp" or "mirror". One name stands for both. The picture is read
-    at `uv_transform @ (u, v, 1)`, where the UVs are `Mesh.uv`, or `Mesh.uv2` if `uv_set` is 1. If it is `pixelated`,
-    enlarged texels show as squares.
+    Attributes:
+        texture: an array or a tensor [h, w, channels], of uint8 or of floats in [0, 1].
+        boundary: what lies beyond its edges along u and along v: "wrap", "clamp" or "mirror". One name stands for both.
+        uv_transform: a matrix [2, 3]. The picture is read at `uv_transform @ (u, v, 1)`.
+        pixelated: whether enlarged texels show as squares.
+        uv_set: 0 for `Mesh.uv`, or 1 for `Mesh.uv2`.
     """
 
     texture: Array
     boundary: tuple[str, str] = ("wrap", "wrap")
-    uv_transform: NDArray[np.float32] | None = None  # [2, 3]
+    uv_transform: NDArray[np.float32] | None = None
     pixelated: bool = False
     uv_set: int = 0
+
+    __repr__ = _brief_repr
 
     def __post_init__(self) -> None:
         given: Any = self.boundary
@@ -62,27 +88,51 @@ class Map:
         object.__setattr__(self, "boundary", both)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Material:
     """A surface as glTF's metallic-roughness model describes it. Any factor or texture may be a tensor.
 
     The base colour is `color` times `texture` times the mesh's vertex colours, all sRGB with straight alpha. Each
-    other property is its factor times its map, which is a `Map`, or a picture alone. The maps have glTF's channels:
-    roughness in green and metallic in blue, occlusion and transmission in red. Those of emission and sheen are sRGB,
-    while their factors are linear, and sheen's alpha scales its roughness. A normal map's green points up its picture.
+    other property is its factor times its map, which is a `Map`, or a picture alone.
+
+    Attributes:
+        color: sRGB, and alpha.
+        texture: uint8 [h, w, 4] when it is loaded. It may also be RGB or grey, and of floats in [0, 1].
+        alpha_cutoff: if set, alpha becomes 1 from this value up and 0 below. So 0 means opaque, and None blends.
+        boundary: "wrap" or "clamp" for `texture`, or one along u and one along v.
+        uv_transform: a matrix [2, 3]. `texture` is read at `uv_transform @ (u, v, 1)`.
+        file: where `texture` came from, unless it was embedded.
+        mirrored: whether every other repeat of `texture` is mirrored, along u and along v.
+        pixelated: whether the enlarged texels of `texture` show as squares.
+        gltf: what the file said, as a glTF material with an `EncodedTexture` as each texture's "index". It is not
+            drawn. Saving takes from it only what no other attribute says, such as a name or a clear coat.
+        metallic: from 0 to 1.
+        roughness: from 0, a mirror, to 1.
+        metallic_roughness_map: has roughness in green, and metallic in blue.
+        normal_map: has red along u, and green up its picture.
+        normal_scale: multiplies the normal map's red and green.
+        occlusion_map: has in red the share of the surrounding light that arrives.
+        occlusion_strength: how much the occlusion map counts, from 0 to 1.
+        emission: linear RGB, which may be above 1.
+        emission_map: sRGB.
+        transmission: the share of the diffuse light that passes through instead, as in glass.
+        transmission_map: has it in red.
+        sheen: the linear RGB of the glow that cloth has at grazing angles.
+        sheen_roughness: from 0 to 1.
+        sheen_map: sRGB, with roughness in alpha.
+        double_sided: whether a face shows from behind.
+        unlit: whether the base colour shows as it is, in any light.
     """
 
     color: Color = (1.0, 1.0, 1.0, 1.0)
-    texture: Array | None = None  # [h, w, 4] uint8 when loaded; it may also be RGB, or of floats in [0, 1]
-    alpha_cutoff: float | None = None  # If set, alpha becomes 1 from this value up and 0 below; 0 means opaque.
-    boundary: str | tuple[str, str] = "wrap"  # or "clamp", or one along u and one along v
-    uv_transform: NDArray[np.float32] | None = None  # [2, 3]: the texture is read at uv_transform @ (u, v, 1)
-    file: Path | None = None  # where the texture came from, unless it was embedded
-    mirrored: tuple[bool, bool] = (False, False)  # whether every other repeat is mirrored, along u and along v
-    pixelated: bool = False  # whether enlarged texels show as squares
-    # What the file said, as a glTF material whose texture references have an `EncodedTexture` as "index". It is not
-    # drawn. Saving takes from it only what no other field says, such as a name or a clear coat.
-    gltf: dict[str, Any] | None = None
+    texture: Array | None = None
+    alpha_cutoff: float | None = None
+    boundary: str | tuple[str, str] = "wrap"
+    uv_transform: NDArray[np.float32] | None = None
+    file: Path | None = None
+    mirrored: tuple[bool, bool] = (False, False)
+    pixelated: bool = False
+    gltf: dict[str, Any] | None = field(default=None, repr=False)
     metallic: Factor = 0.0
     roughness: Factor = 0.6
     metallic_roughness_map: Map | Array | None = None
@@ -90,18 +140,20 @@ class Material:
     normal_scale: Factor = 1.0
     occlusion_map: Map | Array | None = None
     occlusion_strength: Factor = 1.0
-    emission: Color = (0.0, 0.0, 0.0)  # linear, and may be above 1
+    emission: Color = (0.0, 0.0, 0.0)
     emission_map: Map | Array | None = None
-    transmission: Factor = 0.0  # the share of the diffuse light that passes through instead, as in glass
+    transmission: Factor = 0.0
     transmission_map: Map | Array | None = None
-    sheen: Color = (0.0, 0.0, 0.0)  # linear
+    sheen: Color = (0.0, 0.0, 0.0)
     sheen_roughness: Factor = 0.0
     sheen_map: Map | Array | None = None
-    double_sided: bool = True  # If not, a face is hidden from behind.
-    unlit: bool = False  # If so, the base colour shows as it is.
+    double_sided: bool = True
+    unlit: bool = False
+
+    __repr__ = _brief_repr
 
     def maps(self) -> tuple[Map | None, ...]:
-        """The maps of base colour, metallic-roughness, normals, occlusion, emission, transmission and sheen."""
+        """Returns the maps of base colour, metallic-roughness, normals, occlusion, emission, transmission and sheen."""
         others = (getattr(self, name) for name in MAP_FIELDS)
         return self._base_map(), *(it if it is None or isinstance(it, Map) else Map(it) for it in others)
 

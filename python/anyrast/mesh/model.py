@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import anyrast
 from anyrast._arrays import Array, cross, floats_like, has_tensor, module_of, on_host, product
 from anyrast.mesh.arrays import distinct_rows, unit_vectors
 from anyrast.mesh.material import EncodedTexture, Material, converted
@@ -17,24 +18,37 @@ __all__ = ["EncodedTexture", "Material", "Mesh", "at_vertices", "checked_indices
 # The optional arrays with a row for each vertex, and the row of a vertex that has none.
 _ATTRIBUTES = {"uv": (0, 0), "normals": (0, 0, 0), "colors": (1, 1, 1, 1), "uv2": (0, 0), "tangents": (0, 0, 0, 0)}
 _ARRAYS = ("vertices", "faces", "face_materials", *_ATTRIBUTES)
+_PREVIEW = 288, 384
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mesh:
     """Triangles whose corners share one index for all attributes, so a vertex on a seam appears once per side.
 
-    Any of its arrays may be a tensor. Methods then give tensors, through which gradients flow.
+    Any of its arrays may be a tensor. Methods then give tensors, through which gradients flow. In a notebook, a mesh
+    shows a picture of itself.
+
+    Attributes:
+        vertices: [V, 3] float32, or float64 if the mesh lies far from the origin.
+        faces: [F, 3] int32, counter-clockwise seen from outside.
+        uv: [V, 2], where v = 0 is texture row 0, the top of the picture.
+        normals: [V, 3]; zero for a vertex that has none.
+        colors: [V, 4], sRGB and alpha in [0, 1].
+        materials: without any, the mesh is drawn with `Material()`.
+        face_materials: [F] int32 indices into `materials`. None means the first for all.
+        uv2: [V, 2], for the maps whose `uv_set` is 1.
+        tangents: [V, 4] as in glTF: a normal map's red is along xyz, and its green along `w * cross(normal, xyz)`.
+            Zero for a vertex that has none.
     """
 
-    vertices: Array  # [V, 3] float32, or float64 if the mesh lies far from the origin
-    faces: Array  # [F, 3] int32, counter-clockwise seen from outside
-    uv: Array | None = None  # [V, 2]; v = 0 is texture row 0, the top of the picture
-    normals: Array | None = None  # [V, 3]; zero for a vertex that has none
-    colors: Array | None = None  # [V, 4] sRGB and alpha in [0, 1]
+    vertices: Array
+    faces: Array
+    uv: Array | None = None
+    normals: Array | None = None
+    colors: Array | None = None
     materials: tuple[Material, ...] = ()
-    face_materials: Array | None = None  # [F] int32 indices into materials; None means the first for all
-    uv2: Array | None = None  # [V, 2], for the maps whose `uv_set` is 1
-    # [V, 4] as in glTF: a normal map's red is along xyz, and its green along w * cross(normal, xyz). Zero if unknown.
+    face_materials: Array | None = None
+    uv2: Array | None = None
     tangents: Array | None = None
 
     def __repr__(self) -> str:
@@ -44,8 +58,18 @@ class Mesh:
         parts += [f"on {self.vertices.device}"] if has_tensor([self.vertices]) else []
         return f"<Mesh: {', '.join(parts)}>"
 
+    def _repr_png_(self) -> bytes | None:
+        """None, after which a notebook shows the text, if the mesh cannot be drawn."""
+        try:
+            # The package loads `rendering` on use. It is built on this module, which therefore cannot import it.
+            mesh, rendering = self.numpy(), anyrast.rendering
+            (view,) = rendering.frame(mesh, _PREVIEW)
+            return anyrast.files.encode_image(rendering.Renderer(mesh, backend="cpu").color(view))
+        except Exception:
+            return None
+
     def to(self, device: Any) -> "Mesh":
-        """The mesh with its arrays and textures as PyTorch tensors on `device`, in the types that they have.
+        """Returns the mesh with its arrays and textures as PyTorch tensors on `device`, in the types that they have.
 
         NumPy arrays are copied, and materials that share a picture still do. Factors that are numbers stay numbers.
         """
@@ -57,7 +81,7 @@ class Mesh:
         return self._converted(moved)
 
     def numpy(self) -> "Mesh":
-        """The mesh with NumPy arrays in place of all tensors, without gradients. On the CPU they share memory."""
+        """Returns the mesh with NumPy arrays for all tensors, without gradients. On the CPU they share memory."""
         return self._converted(on_host)
 
     def _converted(self, convert: Callable[[Array], Array]) -> "Mesh":
@@ -72,12 +96,12 @@ class Mesh:
         return replace(self, **arrays, materials=tuple(converted(material, once) for material in self.materials))
 
     def welded_faces(self) -> Array:
-        """`faces` with the first vertex at each position standing for all there: connected across seams."""
+        """Returns `faces` with the first vertex at each position standing for all there: connected across seams."""
         first, group = distinct_rows(on_host(self.vertices))
         return _indices_like(self.faces, first[group][on_host(self.faces)])
 
     def face_normals(self) -> Array:
-        """Unit normals [F, 3]; zero for a face without area."""
+        """Returns unit normals [F, 3]; zero for a face without area."""
         first, second, third = (_rows(self.vertices, corner) for corner in self.faces.T)
         if not has_tensor([first]):
             first, second, third = (corner.astype(np.float64) for corner in (first, second, third))
@@ -85,7 +109,7 @@ class Mesh:
             return _unit(cross(second - first, third - first))
 
     def vertex_normals(self) -> Array:
-        """Smooth unit normals [V, 3]: the mean over the faces at each position, whatever `normals` holds."""
+        """Returns smooth unit normals [V, 3]: the mean over the faces at each position, whatever `normals` holds."""
         welded, flat = self.welded_faces().ravel(), self.face_normals()
         if has_tensor([flat]):
             welded = _indices_like(flat, welded)
@@ -97,7 +121,7 @@ class Mesh:
         return _rows(_unit(sums), stand_ins)
 
     def transformed(self, matrix: ArrayLike) -> "Mesh":
-        """The mesh under an affine 4x4 matrix. A mirror also turns the faces, so that outside stays outside."""
+        """Returns the mesh under an affine 4x4 matrix. A mirror also turns the faces, so outside stays outside."""
         affine: Array = matrix if has_tensor([matrix]) else np.asarray(matrix, np.float64)
         linear = affine[:3, :3]
         mirrors = np.linalg.det(on_host(linear)) < 0
@@ -112,7 +136,7 @@ class Mesh:
         return replace(self, vertices=vertices, faces=faces, normals=normals, tangents=tangents).moved(affine[:3, 3])
 
     def centered(self) -> tuple["Mesh", NDArray[np.float64]]:
-        """The mesh in float32 about a point near it, and that point: (0, 0, 0) unless the mesh lies far from there."""
+        """Returns the mesh in float32 about a point near it, and that point: (0, 0, 0) unless it lies far away."""
         origin = far_origin(on_host(self.vertices), on_host(self.faces))
         if origin is None and self.vertices.dtype == module_of(self.vertices).float32:
             return self, np.zeros(3)
@@ -121,7 +145,7 @@ class Mesh:
         return replace(self, vertices=floats_like(vertices, vertices - offset)), origin
 
     def moved(self, offset: ArrayLike) -> "Mesh":
-        """The mesh with `offset` [3] added to its vertices, which undoes `centered`."""
+        """Returns the mesh with `offset` [3] added to its vertices, which undoes `centered`."""
         vertices, offset = _alike(self.vertices, offset if has_tensor([offset]) else np.asarray(offset, np.float64))
         return replace(self, vertices=_fitted(vertices + offset, self.faces))
 
@@ -205,7 +229,7 @@ def _joined_attribute(parts: Sequence[Mesh], name: str) -> Array | None:
 
 
 def join(parts: Sequence[Mesh]) -> Mesh:
-    """One mesh with the faces of all `parts`, in order. A material that parts share is listed once."""
+    """Returns one mesh with the faces of all `parts`, in order. A material that parts share is listed once."""
     if not parts:
         return Mesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32))
     if len(parts) == 1:

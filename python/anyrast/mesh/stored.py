@@ -6,7 +6,7 @@ import numpy as np
 
 from anyrast._arrays import Array
 from anyrast._pixels import to_uint8
-from anyrast.mesh.material import FACTOR_SIZES, Material, converted
+from anyrast.mesh.material import FACTOR_SIZES, Map, Material, converted, with_base_map
 from anyrast.mesh.model import Mesh
 from anyrast.mesh.textures import Pixels
 
@@ -16,12 +16,14 @@ _WIDTHS = {"vertices": (3,), "uv": (2,), "normals": (3,), "colors": (3, 4), "uv2
 def _pixels(texture: Array) -> Pixels:
     pixels = texture[0] if texture.ndim == 4 and len(texture) == 1 else texture
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
-        raise ValueError(f"a texture must have shape [h, w, 1, 3 or 4], but has {list(texture.shape)}")
-    return to_uint8(pixels)
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 2, 3, 4) or not pixels.size:
+        raise ValueError(f"a texture must have shape [h, w, 1 to 4], but has {list(texture.shape)}")
+    return to_uint8(pixels[..., [0, 0, 0, 1]] if pixels.shape[2] == 2 else pixels)
 
 
 def _with_numbers(material: Material, label: str) -> Material:
+    if isinstance(material.texture, Map) and not material.texture.uv_set:
+        material = with_base_map(material, material.texture)
     changes: dict = {}
     for name, size in FACTOR_SIZES.items():
         given = getattr(material, name)

@@ -37,14 +37,15 @@ def encode(path: Path, model: Mesh, beside: Companions) -> Encoded:
     mesh = as_stored(model, str(path))
     if not len(mesh.faces) or not np.isfinite(mesh.vertices).all(1)[mesh.faces].all():
         raise ValueError(f"{path}: the mesh must have faces, with finite coordinates")
-    encoded = encoder(_with_frames_of_tensors(mesh) if has_tensor([model.vertices]) else mesh, beside)
+    moves = has_tensor([model.vertices, model.normals, model.tangents])
+    encoded = encoder(_with_frames_of_tensors(mesh) if moves else mesh, beside)
     if encoded.left_out:
         warnings.warn(f"{path}: the format has no place for {', '.join(encoded.left_out)}", stacklevel=3)
     return encoded
 
 
 def save(path: files.StrPath, model: Mesh) -> None:
-    """Write a mesh of arrays or tensors as GLB, OBJ or PLY, whichever `path` ends in. Textures get 8 bits.
+    """Writes a mesh of arrays or tensors as GLB, OBJ or PLY, whichever `path` ends in. Textures get 8 bits.
 
     A GLB holds everything. OBJ and PLY put their pictures beside the file, as NAME_color.png and so on, and OBJ its
     NAME.mtl; a warning names what they cannot hold. Such a file replaces only one that `save` wrote and nobody changed.
