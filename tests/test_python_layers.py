@@ -16,8 +16,11 @@ ENGINE += ["_dispatch", "_operations", "ops", "__init__"]
 
 
 def imported_names(file):
-    """Those inside functions too."""
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    """Those inside functions too, but not the types of what the package loads on use."""
+    tree = ast.parse(file.read_text(encoding="utf-8"))
+    if file == PACKAGE / "__init__.py":
+        tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING:")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -16,6 +16,8 @@ constexpr std::int64_t triangles = 1 << 29;
 constexpr std::int64_t host_faces = 50'000'000;
 constexpr std::int64_t vertices = (1LL << 31) - 1;
 constexpr std::int64_t channels = 1 << 16;
+/// See-through surfaces that `render` blends in one sample.
+constexpr std::int64_t layers = 1024;
 constexpr std::int64_t texture_side = 1 << 20;
 /// Texels in one texture of a batch, all six faces of a cube together. Channels multiply this.
 constexpr std::int64_t texels = 1LL << 31;

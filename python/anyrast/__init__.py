@@ -1,7 +1,7 @@
 """A differentiable rasterizer for NumPy arrays and PyTorch tensors, on NVIDIA, AMD, OpenCL or the CPU."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from anyrast import backends
 from anyrast._core import ArgumentError, BackendError, release_cached_memory
@@ -12,6 +12,9 @@ from anyrast.ops.interpolate import Interpolated, interpolate, interpolate_backw
 from anyrast.ops.rasterize import Fragments, rasterize, rasterize_backward, validate
 from anyrast.ops.texture import Mips, build_mips, texture, texture_backward
 
+if TYPE_CHECKING:
+    from anyrast._render import Rendered, prepare, render
+
 __version__ = "0.1.0"
 __all__ = [
     "ArgumentError",
@@ -19,6 +22,7 @@ __all__ = [
     "Fragments",
     "Interpolated",
     "Mips",
+    "Rendered",
     "antialias",
     "antialias_backward",
     "backends",
@@ -27,9 +31,11 @@ __all__ = [
     "edge_gradients_backward",
     "interpolate",
     "interpolate_backward",
+    "prepare",
     "rasterize",
     "rasterize_backward",
     "release_cached_memory",
+    "render",
     "set_threads",
     "texture",
     "texture_backward",
@@ -41,7 +47,10 @@ __all__ = [
 _LOADED_ON_USE = {"bake", "blocks", "camera", "circles", "compat", "files", "light", "mesh", "rendering"}
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
+    if name in ("Rendered", "prepare", "render"):  # They bring in meshes and lights, which the drop-ins do without.
+        globals()[name] = getattr(importlib.import_module("anyrast._render"), name)
+        return globals()[name]
     if name in _LOADED_ON_USE:
         return importlib.import_module(f"anyrast.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -48,6 +48,21 @@ class CountEvidence:
 
 COUNT_EVIDENCE: CountEvidence
 
+class DecodeColorsOutputs(NamedTuple):
+    linear: Array
+
+class DecodeColors:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, colors: Array) -> DecodeColorsOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> DecodeColorsOutputs: ...
+    def check(self, *, colors: Array) -> None: ...
+    def backward(self, backend: str | None = None, /, *, colors: Array, grad_linear: Array = None) -> DecodeColorsGradients: ...
+
+class DecodeColorsGradients(TypedDict):
+    colors: Array
+
+DECODE_COLORS: DecodeColors
+
 class EdgeGradientsOutputs(NamedTuple):
     copy: Array
 
@@ -187,6 +202,24 @@ class PrefilterGradients(TypedDict):
 
 PREFILTER: Prefilter
 
+class ProjectMeshOutputs(NamedTuple):
+    pos: Array
+    cameras: Array
+
+class ProjectMesh:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, vertices: Array, view: Array, projection: Array, rays_in_camera_space: bool = False) -> ProjectMeshOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> ProjectMeshOutputs: ...
+    def check(self, *, vertices: Array, view: Array, projection: Array, rays_in_camera_space: bool = False) -> None: ...
+    def backward(self, backend: str | None = None, /, *, vertices: Array, view: Array, projection: Array, cameras: Array, grad_pos: Array = None, grad_cameras: Array = None, rays_in_camera_space: bool = False) -> ProjectMeshGradients: ...
+
+class ProjectMeshGradients(TypedDict):
+    vertices: Array
+    view: Array
+    projection: Array
+
+PROJECT_MESH: ProjectMesh
+
 class RasterizeOutputs(NamedTuple):
     triangle: Array
     barycentrics: Array
@@ -205,6 +238,35 @@ class RasterizeGradients(TypedDict):
     pos: Array
 
 RASTERIZE: Rasterize
+
+class RenderOutputs(NamedTuple):
+    image: Array
+    samples: Array
+    triangle: Array
+    map_mips: Array
+
+class Render:
+    schema: Schema
+    def run(self, backend: str | None = None, dialect: Dialect = ..., /, *, pos: Array, cameras: Array, faces: Array, drawn: Array = None, face_materials: Array = None, materials: Array, factors: Array, colors: Array = None, uv: Array = None, uv2: Array = None, normals: Array = None, tangents: Array = None, attributes: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, environment: Array = None, lamps: Array = None, brdf_table: Array = None, height: int = 0, width: int = 0, side: int = 1, shows: str = 'color', mapped: int = 0, used_flags: int = 0, layers: int = 1, frames_per_corner: bool = False, in_camera_space: bool = False, linear: bool = False, as_stored: bool = False, straight_alpha: bool = False, for_gradients: bool = False, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, conserve_energy: bool = True) -> RenderOutputs: ...
+    def apply(self, backend: str | None, dialect: Dialect, arguments: Arguments) -> RenderOutputs: ...
+    def check(self, *, pos: Array, cameras: Array, faces: Array, drawn: Array = None, face_materials: Array = None, materials: Array, factors: Array, colors: Array = None, uv: Array = None, uv2: Array = None, normals: Array = None, tangents: Array = None, attributes: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, environment: Array = None, lamps: Array = None, brdf_table: Array = None, height: int = 0, width: int = 0, side: int = 1, shows: str = 'color', mapped: int = 0, used_flags: int = 0, layers: int = 1, frames_per_corner: bool = False, in_camera_space: bool = False, linear: bool = False, as_stored: bool = False, straight_alpha: bool = False, for_gradients: bool = False, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, conserve_energy: bool = True) -> None: ...
+    def backward(self, backend: str | None = None, /, *, pos: Array, cameras: Array, faces: Array, drawn: Array = None, face_materials: Array = None, materials: Array, factors: Array, colors: Array = None, uv: Array = None, uv2: Array = None, normals: Array = None, tangents: Array = None, attributes: Array = None, map_records: Array = None, host_map_records: Array = None, map_bytes: Array = None, map_texels: Array = None, environment: Array = None, lamps: Array = None, brdf_table: Array = None, image: Array, samples: Array = None, triangle: Array = None, map_mips: Array = None, grad_image: Array = None, height: int = 0, width: int = 0, side: int = 1, shows: str = 'color', mapped: int = 0, used_flags: int = 0, layers: int = 1, frames_per_corner: bool = False, in_camera_space: bool = False, linear: bool = False, as_stored: bool = False, straight_alpha: bool = False, for_gradients: bool = False, map_mips_size: int = 0, mipmaps: bool = False, anisotropy: int = 1, conserve_energy: bool = True) -> RenderGradients: ...
+
+class RenderGradients(TypedDict):
+    pos: Array
+    cameras: Array
+    factors: Array
+    colors: Array
+    uv: Array
+    uv2: Array
+    normals: Array
+    tangents: Array
+    attributes: Array
+    map_texels: Array
+    environment: Array
+    lamps: Array
+
+RENDER: Render
 
 class SampleMapOutputs(NamedTuple):
     map_mips: Array

@@ -43,6 +43,13 @@ def adopt_numpy(value: Array, wanted: str, label: str, on_host: bool = True) -> 
     return array.astype(wanted, order="C")
 
 
+def narrowed_copy(value: Array, label: str) -> np.ndarray:
+    """For a tensor: narrowed on the host, as MPS has no float64, and copied, so that later edits miss the gradient."""
+    values = as_numpy(value, label)
+    narrow = adopt_numpy(values, "int32" if values.dtype.kind in "iu" else "float32", label)
+    return narrow.copy() if narrow is values else narrow
+
+
 @functools.cache
 def _numpy_route(backend: str) -> _core.Route:
     return _core.Route(backend, OWN.convention, adopt_numpy)

@@ -56,8 +56,9 @@ const Registration<Validate> registration;
 
 void check_triangles(const ArrayField& tri) {
   const Operation& operation = tri.operation;
-  if (tri.shape.rank() != 2 || tri.shape[1] != 3) operation.refuse("tri must have shape [T, 3], not ", tri.shape);
-  if (tri.type != Type::int32) operation.refuse("tri must be int32, but is ", tri.type);
+  if (tri.shape.rank() != 2 || tri.shape[1] != 3)
+    operation.refuse(tri.name, " must have shape [T, 3], not ", tri.shape);
+  if (tri.type != Type::int32) operation.refuse(tri.name, " must be int32, but is ", tri.type);
   operation.check_limit("triangles", tri.shape[0], limits::triangles);
 }
 
@@ -92,6 +93,14 @@ void check_indices(const ArrayField& tri, const char* table, std::int64_t vertic
   if (bad < 0) return;
   const std::int64_t row = tri.shape.rank() == 2 ? bad / 3 : bad;
   tri.operation.refuse(tri.name, "[", row, "] names vertex ", tri.as<int>()[bad], ", but ", table, " has ", vertices);
+}
+
+void check_material_indices(const ArrayField& face_materials, int materials) {
+  if (!is_checked(face_materials)) return;
+  const std::int64_t bad = find_bad<1>(face_materials, [=](int index) { return index < 0 || index >= materials; });
+  if (bad < 0) return;
+  face_materials.operation.refuse(face_materials.name, "[", bad, "] names material ", face_materials.as<int>()[bad],
+                                  ", but there are ", materials);
 }
 
 void check_ids(const ArrayField& ids, const ArrayField& tri) {

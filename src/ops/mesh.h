@@ -14,10 +14,13 @@ kernels::MeshSizes position_sizes(const ArrayField& pos, const ArrayField& tri, 
 
 void check_triangles(const ArrayField& tri);
 
-// The next two read data, so they belong to `run`. They pass over a GPU's arrays, and where the convention says so.
+// The next three read data, so they belong to `run`. They pass over a GPU's arrays, and where the convention says so.
 
 /// Refuses a vertex index that is outside `table`.
 void check_indices(const ArrayField& tri, const char* table, std::int64_t vertices);
+
+/// Refuses a face's material that does not exist.
+void check_material_indices(const ArrayField& face_materials, int materials);
 
 /// Refuses an id past the end of `tri`. `ids` is an image of int32, or packed fragments.
 void check_ids(const ArrayField& ids, const ArrayField& tri);

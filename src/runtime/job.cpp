@@ -71,6 +71,14 @@ void Job::zero(void* buffer, std::size_t bytes) {
   }
 }
 
+bool Job::may_be_set(const std::uint8_t* flag) {
+  if (gpu_ == nullptr) return *flag != 0;
+  if (!unready_.empty()) run_deferred();
+  std::uint8_t value = 1;
+  if (place_.is_host()) gpu_->download(&value, flag, 1, context_.stream);
+  return value != 0;
+}
+
 float* Job::as_sum(float* buffer, std::size_t bytes) {
   if (bytes > 0) sums_.push_back(all_sums_.emplace_back(Region{buffer, bytes}));
   return buffer;
@@ -134,6 +142,7 @@ void Job::launch_lanes(const cpu::Variants<cpu::LaneFunction>& variants, Launch 
 
 // The kernel runs twice with integer words in place of its sums. Its other outputs come out the same both times.
 void Job::launch_repeatably(const Launch& launch, void* params, Grid& grid, std::span<const Setting> settings) {
+  const ScratchScope scope(*this);
   std::vector<kernels::ExactSumParams> finishes;
   for (const Region& sum : sums_) {
     const auto count = static_cast<std::int64_t>(sum.bytes / sizeof(float));

@@ -47,6 +47,22 @@ class Job {
   T* scratch(std::int64_t count, std::int64_t zeros = 0) {
     return static_cast<T*>(scratch_bytes(count * sizeof(T), zeros * sizeof(T)));
   }
+  /// Gives back the scratch that is taken during its life, for later launches to use again.
+  class ScratchScope {
+   public:
+    explicit ScratchScope(Job& job) : job_(job), held_(job.held_.size()) {}
+    ScratchScope(const ScratchScope&) = delete;
+    ~ScratchScope() {
+      if (job_.deferred_.empty()) job_.held_.resize(held_);
+    }
+
+   private:
+    Job& job_;
+    std::size_t held_;
+  };
+  /// False if a byte of scratch is known to be zero after the launches so far. A call on a GPU's own arrays never
+  /// waits to find that out.
+  bool may_be_set(const std::uint8_t* flag);
   /// A cleared output, or cleared scratch, for the next launch to `scatter_add` into.
   float* sum(Array& result, const Shape& shape);
   float* scratch_sum(std::int64_t count);

@@ -153,7 +153,7 @@ std::optional<PlannedTrial> plan_trial(const GpuInfo& card, const Kernels& wante
   std::optional<PlannedTrial> best;
   for (Trial* trial : trials()) {
     for (const bool repeatable : {false, true}) {
-      Choices choices(channels <= most_channels ? channels : usual_channels);
+      Choices choices(channels <= most_channels ? channels : usual_channels, wanted);
       do {
         trial({.repeatable = repeatable, .gpu = &dry}, choices, inputs);
         const Kernels kernels = dry.take_launched();

@@ -287,15 +287,16 @@ TrialResults try_circles(const Context& context, Choices& /*choose*/, TrialInput
 
 std::span<Trial* const> trials() {
   // A search goes through them in order, so those with the most choices come last.
-  static constexpr Trial* all[] = {try_rasterize,   try_rasterize_backward,
-                                   try_face_tests,  try_topology,
-                                   try_paint,       try_march,
-                                   try_evidence,    try_circles,
-                                   try_prefilter,   try_edge_gradients,
-                                   try_geometry,    try_pack_picture,
-                                   try_build_mips,  try_sample_map,
-                                   try_interpolate, try_antialias,
-                                   try_texture,     try_rare_samplers};
+  static constexpr Trial* all[] = {try_rasterize,    try_rasterize_backward,
+                                   try_face_tests,   try_topology,
+                                   try_paint,        try_march,
+                                   try_evidence,     try_circles,
+                                   try_prefilter,    try_edge_gradients,
+                                   try_geometry,     try_pack_picture,
+                                   try_build_mips,   try_sample_map,
+                                   try_interpolate,  try_antialias,
+                                   try_render,       try_texture,
+                                   try_rare_samplers};
   return all;
 }
 

@@ -6,9 +6,11 @@
 
 #include <initializer_list>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "anyrast/context.h"
+#include "runtime/trial.h"
 #include "trials/trial_inputs.h"
 
 namespace anyrast {
@@ -16,7 +18,7 @@ namespace anyrast {
 /// One way through a trial's choices. The first option of each should be the one that runs the most code.
 class Choices {
  public:
-  explicit Choices(int channels) : channels_(channels) {}
+  explicit Choices(int channels, Kernels wanted = {}) : channels_(channels), wanted_(std::move(wanted)) {}
 
   template <class T>
   T among(std::initializer_list<T> options) {
@@ -25,6 +27,13 @@ class Choices {
   /// True first.
   bool flag() { return pick(2) == 0; }
   [[nodiscard]] int channels() const { return channels_; }
+  /// For a trial with too many choices to search: a variant to be checked whose entry point starts so, or null.
+  [[nodiscard]] const KernelName* wanted_variant(std::string_view entry) const {
+    for (const KernelName* kernel : wanted_) {
+      if (kernel->generic != nullptr && std::string_view(kernel->entry).starts_with(entry)) return kernel;
+    }
+    return nullptr;
+  }
 
   /// Starts the same way again.
   void rewind() { asked_ = 0; }
@@ -46,6 +55,7 @@ class Choices {
   }
 
   int channels_;
+  Kernels wanted_;
   std::vector<Choice> made_;
   std::size_t asked_ = 0;
 };
@@ -63,6 +73,7 @@ using Trial = TrialResults(const Context& context, Choices& choose, TrialInputs&
 
 Trial try_geometry;
 Trial try_face_tests;
+Trial try_render;
 
 /// Between them they launch every kernel. The first is the rasterizer's, which a card must pass to be opened.
 std::span<Trial* const> trials();

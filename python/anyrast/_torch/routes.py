@@ -9,7 +9,7 @@ from torch.utils.data._utils import worker
 
 from anyrast import _core, backends
 from anyrast._options import INT32_MAX, INT32_MIN
-from anyrast._routes import adopt_numpy, as_numpy, check_kind, check_shapes, is_large
+from anyrast._routes import check_kind, check_shapes, is_large, narrowed_copy
 from anyrast._schema import OWN, Arguments, Dialect, Schema
 from anyrast._threads import follow_data_loader
 from anyrast._torch.tracing import is_compiling
@@ -30,10 +30,7 @@ def as_tensors(schema: Schema, arguments: Arguments) -> Arguments:
         home, label = "cpu" if name in schema.host_inputs else device, f"{schema.name}: {name}"
         if is_compiling():
             return torch.as_tensor(arguments[name], device=home)
-        values = as_numpy(arguments[name], label)
-        # Narrowed on the host, as MPS has no float64, and copied, so that later edits miss the backward pass.
-        narrow = adopt_numpy(values, "int32" if values.dtype.kind in "iu" else "float32", label)
-        return torch.from_numpy(narrow.copy() if narrow is values else narrow).to(home)
+        return torch.from_numpy(narrowed_copy(arguments[name], label)).to(home)
 
     return {**arguments, **{name: converted(name) for name in others}}
 

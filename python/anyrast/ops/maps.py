@@ -54,7 +54,7 @@ class Placement(NamedTuple):
     mips_start: int
 
 
-def _is_8_bit(picture: Array) -> bool:
+def is_8_bit(picture: Array) -> bool:
     if isinstance(picture, np.ndarray):
         return bool(picture.dtype == np.uint8)
     return has_tensor([picture]) and picture.dtype == module_of(picture).uint8
@@ -94,7 +94,7 @@ class ByteMaps:
         distinct: dict[tuple[int, bool], tuple[Array, Placement]] = {}
         size = 0
         for found, is_color in maps:
-            if not _is_8_bit(found.texture):
+            if not is_8_bit(found.texture):
                 self.placements.append(None)
                 continue
             # The mips of colours differ from those of data.
@@ -123,7 +123,7 @@ class ByteMaps:
         """All their texels, of the kind and on the device of `like`, or None."""
         if self._pool is None:
             return None
-        if not has_tensor([like]) or _is_recorded():
+        if not has_tensor([like]) or is_recorded():
             return _placed_like(like, self._pool)
         if like.device not in self._on_devices:
             with module_of(like).inference_mode(False):
@@ -138,7 +138,7 @@ def _placed_like(like: Array, array: Array) -> Array:
     return module_of(like).as_tensor(array, device=like.device)
 
 
-def _is_recorded() -> bool:
+def is_recorded() -> bool:
     from anyrast._torch.tracing import is_compiling, is_traced
 
     return is_compiling() or is_traced()
@@ -160,7 +160,7 @@ def small_table(table: np.ndarray, like: Array) -> Array:
     """`table`, of the kind and on the device of `like`. A GPU gets each content only once, as a CUDA graph needs."""
     if not has_tensor([like]):
         return table
-    if like.device.type == "cpu" or _is_recorded():
+    if like.device.type == "cpu" or is_recorded():
         return _placed_like(like, table)
     placed = _table_on(like.device, table.tobytes(), table.dtype, table.shape)
     if like.device.type == "cuda" and module_of(like).cuda.is_current_stream_capturing():

@@ -36,7 +36,7 @@ class Fragments(NamedTuple, Generic[Kind]):
         return ids >= 0
 
 
-def height_and_width(resolution: Sequence[int] | Array) -> tuple[int, int]:
+def height_and_width(resolution: Sequence[int] | Array, operation: str = "rasterize") -> tuple[int, int]:
     try:
         height, width = resolution
         # Plain ints skip two calls, which would also make constants of sizes that `torch.compile` keeps symbolic.
@@ -44,7 +44,7 @@ def height_and_width(resolution: Sequence[int] | Array) -> tuple[int, int]:
             return height, width
         return integer(height, "height"), integer(width, "width")
     except (TypeError, ValueError):
-        refuse("rasterize: resolution", f"two integers (H, W) from 1 to {_core.MAX_IMAGE_SIDE}", resolution)
+        refuse(f"{operation}: resolution", f"two integers (H, W) from 1 to {_core.MAX_IMAGE_SIDE}", resolution)
 
 
 def check_fragments(operation: str, fragments: Fragments[Any], images: tuple[str, ...] = ()) -> None:

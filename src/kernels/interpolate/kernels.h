@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/interpolate/params.h"
-#include "kernels/mesh/fetch.h"
+#include "kernels/mesh/blending.h"
 
 KERNELS_BEGIN
 
@@ -37,7 +37,8 @@ DEVICE CornerValues fetch_attributes(const InterpolateParams* p, int image, int 
 }
 
 // Each channel's two derivatives lie side by side.
-DEVICE void store_derivatives(const InterpolateParams* p, Lanes lanes, int first, real4 dx, real4 dy) {
+DEVICE void store_derivatives(const InterpolateParams* p, Lanes lanes, int first, Slopes slopes) {
+  const real4 dx = slopes.per_column, dy = slopes.per_row;
   const int count = group_size(p->channels, first);
   GLOBAL float* pairs = p->value_derivatives + 2 * (i64)first;
   store4(pairs, 2 * p->channels, min(2 * count, 4), lanes, make4(dx.x, dy.x, dx.y, dy.y));
@@ -50,18 +51,12 @@ DEVICE void blend_attributes(const InterpolateParams* p, Lanes lanes, const Blen
     const int count = group_size(p->channels, first);
     if (!any_lane(blend->face.live)) {
       store4(p->value + first, p->channels, count, lanes, zero4());
-      if (p->derivatives) store_derivatives(p, lanes, first, zero4(), zero4());
+      if (p->derivatives) store_derivatives(p, lanes, first, no_slopes());
       continue;
     }
     const CornerValues at = fetch_attributes(p, lanes.image, first, blend->face);
-    const real4 value =
-        add_scaled4(add_scaled4(scale4(at.c, blend->weights.z), at.b, blend->weights.y), at.a, blend->weights.x);
-    store4(p->value + first, p->channels, count, lanes, value);
-    if (!p->derivatives) continue;
-    const real4 along_u = sub4(at.a, at.c), along_v = sub4(at.b, at.c);
-    const real4 dx = add_scaled4(scale4(along_u, blend->slopes.x), along_v, blend->slopes.z);
-    const real4 dy = add_scaled4(scale4(along_u, blend->slopes.y), along_v, blend->slopes.w);
-    store_derivatives(p, lanes, first, dx, dy);
+    store4(p->value + first, p->channels, count, lanes, blend_of(at, blend->weights));
+    if (p->derivatives) store_derivatives(p, lanes, first, slopes_of_blend(at, blend->slopes));
   }
 }
 
@@ -82,23 +77,17 @@ DEVICE void blend_backward(const InterpolateParams* p, Lanes lanes, const Blend*
     Face face = blend->face;
     face.live = nonzero4(grad) || nonzero4(dx) || nonzero4(dy);
     if (!any_lane(face.live)) continue;
+    const Slopes slopes = {dx, dy};
     if (p->grad_attr) {
-      const real4 along_u = add_scaled4(scale4(dx, blend->slopes.x), dy, blend->slopes.y);
-      const real4 along_v = add_scaled4(scale4(dx, blend->slopes.z), dy, blend->slopes.w);
-      const CornerValues terms = {add_scaled4(along_u, grad, blend->weights.x),
-                                  add_scaled4(along_v, grad, blend->weights.y),
-                                  sub4(scale4(grad, blend->weights.z), add4(along_u, along_v))};
       add_to_corners(sums, p->grad_attr, image_offset(p->mesh, lanes.image, p->channels) + first, p->channels, count,
-                     face, terms);
+                     face, corners_gradient_with_slopes(blend->weights, blend->slopes, grad, slopes));
     }
     if (p->grad_weights) {
       const CornerValues at = fetch_attributes(p, lanes.image, first, face);
-      const real4 along_u = sub4(at.a, at.c), along_v = sub4(at.b, at.c);
-      const real4 to_weights = p->packed ? make4(dot4(grad, along_u), dot4(grad, along_v), 0.0f, 0.0f)
-                                         : make4(dot4(grad, at.a), dot4(grad, at.b), dot4(grad, at.c), 0.0f);
+      const real4 to_weights =
+          p->packed ? weights_gradient(at, grad) : make4(dot4(grad, at.a), dot4(grad, at.b), dot4(grad, at.c), 0.0f);
       grad_weights = add4(grad_weights, to_weights);
-      grad_slopes =
-          add4(grad_slopes, make4(dot4(dx, along_u), dot4(dy, along_u), dot4(dx, along_v), dot4(dy, along_v)));
+      grad_slopes = add4(grad_slopes, derivatives_gradient(at, slopes));
     }
   }
   if (p->grad_weights && p->packed) store4(p->grad_weights, 4, 4, lanes, grad_weights);

@@ -85,6 +85,10 @@ DEVICE Barycentrics barycentrics_of(Areas areas, Viewport viewport) {
   return out;
 }
 
+DEVICE real4 three_weights(Barycentrics found) {
+  return make4(found.u, found.v, fmax(1.0f - found.u - found.v, 0.0f), 0.0f);
+}
+
 // Depth is the sum of area * z over the sum of area * w.
 typedef struct {
   real inverse_determinant;
@@ -148,6 +152,16 @@ DEVICE CornerValues areas_backward(Areas areas, AreaGradients grad) {
                             two_areas_backward(areas.centre, v.a, v.b, grad.a, grad.b)};
   return out;
 }
+
+// The vertices' gradients, from those of the three weights and of the first two's derivatives.
+DEVICE CornerValues weights_backward(Areas areas, real inverse_total, Viewport viewport, real4 weights, real4 slopes) {
+  const Linear grad_u = linear(weights.x - weights.z, slopes.x * viewport.x_per_column, slopes.y * viewport.y_per_row);
+  const Linear grad_v = linear(weights.y - weights.z, slopes.z * viewport.x_per_column, slopes.w * viewport.y_per_row);
+  return areas_backward(areas, barycentrics_backward(areas, inverse_total, grad_u, grad_v));
+}
+
+// Snapping can give pixels to a triangle with no area, whose weights have no derivative.
+DEVICE mask has_derivative(real inverse_total) { return is_finite(inverse_total) && inverse_total != 0.0f; }
 
 // Adds the gradient of the surface point's own x/w, y/w and z/w, as that point moves with the vertices.
 DEVICE CornerValues plus_surface_motion(CornerValues sum, Areas areas, real x, real y, real z) {

@@ -57,11 +57,17 @@ DEVICE CornerValues fetch_positions(GLOBAL const float* pos, MeshSizes mesh, int
   return fetch_values(pos + image_offset(mesh, image, 4), 4, 4, face);
 }
 
+// It takes three slots, from `slot`.
+DEVICE void add_to_corners_in(Sums* sums, int slot, GLOBAL float* sum, i64 offset, int stride, int count, Face face,
+                              CornerValues terms) {
+  scatter_add(sums, slot, sum, offset, stride, count, face.corners.a, terms.a, face.live);
+  scatter_add(sums, slot + 1, sum, offset, stride, count, face.corners.b, terms.b, face.live);
+  scatter_add(sums, slot + 2, sum, offset, stride, count, face.corners.c, terms.c, face.live);
+}
+
 DEVICE void add_to_corners(Sums* sums, GLOBAL float* sum, i64 offset, int stride, int count, Face face,
                            CornerValues terms) {
-  scatter_add(sums, 0, sum, offset, stride, count, face.corners.a, terms.a, face.live);
-  scatter_add(sums, 1, sum, offset, stride, count, face.corners.b, terms.b, face.live);
-  scatter_add(sums, 2, sum, offset, stride, count, face.corners.c, terms.c, face.live);
+  add_to_corners_in(sums, 0, sum, offset, stride, count, face, terms);
 }
 
 KERNELS_END

@@ -35,12 +35,9 @@ DEVICE void pass_to_corners(const RasterBackwardParams* p, Lanes lanes, const Pi
   const real4 weights = at->weights, slopes = at->slopes;
   const Areas areas = areas_at(pixel_centre(viewport, lanes), fetch_positions(p->pos, p->mesh, lanes.image, face));
   const real inverse_total = 1.0f / (areas.total.value + p->damping * sign_of(areas.total.value));
-  const Linear grad_u = linear(weights.x - weights.z, slopes.x * viewport.x_per_column, slopes.y * viewport.y_per_row);
-  const Linear grad_v = linear(weights.y - weights.z, slopes.z * viewport.x_per_column, slopes.w * viewport.y_per_row);
-  CornerValues grad = areas_backward(areas, barycentrics_backward(areas, inverse_total, grad_u, grad_v));
+  CornerValues grad = weights_backward(areas, inverse_total, viewport, weights, slopes);
   if (p->grad_depth) grad = plus_depth_gradient(grad, areas, weights.w);
-  // Snapping can give pixels to a triangle with no area, whose weights have no derivative.
-  face.live = face.live && is_finite(inverse_total) && inverse_total != 0.0f;
+  face.live = face.live && has_derivative(inverse_total);
   if (p->grad_depth) face.live = face.live && is_finite(depth_terms(areas).inverse_determinant);
   add_to_corners(sums, p->grad_pos, image_offset(p->mesh, lanes.image, 4), 4, 4, face, grad);
 }

@@ -79,7 +79,7 @@ DEVICE void resolve(const RasterParams* p, Lanes lanes, i32 rank, real depth) {
   if ((p->barycentrics || p->packed || p->derivatives) && any_lane(covered)) {
     const Areas areas = areas_at(pixel_centre(p->viewport, lanes), binned_positions(p, lanes.image, triangle, covered));
     const Barycentrics found = barycentrics_of(areas, p->viewport);
-    weights = where4(covered, make4(found.u, found.v, fmax(1.0f - found.u - found.v, 0.0f), 0.0f), weights);
+    weights = where4(covered, three_weights(found), weights);
     if (p->derivatives) derivatives = where4(covered, found.derivatives, derivatives);
   }
   if (p->triangle) store_int(p->triangle, lanes, triangle + p->mesh.first_id);

@@ -1,0 +1,60 @@
+"""What `render` returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from anyrast._arrays import Array, on_host
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rendered:
+    """The images of `render`, each None unless it was asked for. In a notebook, it shows its pictures.
+
+    All are float32 and zero on the background. With several samples, each pixel is their mean, so that an image fades
+    at outlines as `mask` does.
+
+    Attributes:
+        color: [N, H, W, 4], sRGB and alpha. The colour is premultiplied unless `straight_alpha` was set, so
+            `color[..., :3]` is the picture on black.
+        mask: [N, H, W], the share of the pixel that the mesh covers.
+        depth: [N, H, W], along the camera's axis, in the units of the view matrix's result.
+        normal: [N, H, W, 3], in the mesh's space, with the normal map, and on the side that the camera sees.
+        camera_normal: [N, H, W, 3], the same in camera space: x right, y up, z towards the viewer.
+        position: [N, H, W, 3], in the mesh's space.
+        base_color: [N, H, W, 3], sRGB.
+        metallic_roughness: [N, H, W, 2], in that order.
+        attributes: [N, H, W, C], the caller's vertex attributes.
+        straight_alpha: whether the colour is not premultiplied.
+        linear: whether the colours are in linear light instead of sRGB.
+    """
+
+    color: Array = None
+    mask: Array = None
+    depth: Array = None
+    normal: Array = None
+    camera_normal: Array = None
+    position: Array = None
+    base_color: Array = None
+    metallic_roughness: Array = None
+    attributes: Array = None
+    straight_alpha: bool = False
+    linear: bool = False
+
+    def __repr__(self) -> str:
+        images = [f"{name} {list(image.shape)}" for name, image in vars(self).items() if hasattr(image, "shape")]
+        return f"<Rendered: {', '.join(images)}>"
+
+    def pictures(self) -> np.ndarray:
+        """Returns `color` as picture files have it: NumPy [N, H, W, 4], sRGB with straight alpha."""
+        from anyrast.mesh.colors import srgb_from_linear
+
+        if self.color is None:
+            raise ValueError('this result has no picture, as "color" was not among the outputs')
+        pictures = on_host(self.color).copy()
+        rgb, alpha = pictures[..., :3], pictures[..., 3:]
+        if not self.straight_alpha:
+            np.divide(rgb, alpha, out=rgb, where=alpha > 0)
+        if self.linear:
+            rgb[...] = srgb_from_linear(rgb)
+        return pictures
