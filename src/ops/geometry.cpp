@@ -161,7 +161,7 @@ void NormalConsistencyLoss::plan() {
   check_mesh();
   topology.require_shape(faces.shape);
   result.plan(in_each_pose({faces.side(0)}));
-  hinges.plan(*result.planned);
+  hinges.plan(in_each_pose({faces.side(0)}));
 }
 
 void NormalConsistencyLoss::run(Job& job) {

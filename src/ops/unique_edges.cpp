@@ -33,7 +33,8 @@ void UniqueEdges::plan() {
 void UniqueEdges::run(Job& job) {
   if (job.gpu() != nullptr) refuse("it runs on the CPU alone");
   const int* corners = faces.read(job);
-  const auto sides = static_cast<std::int32_t>((*inverse.planned)[0]);
+  const bool triangles = faces.shape[1] == 3;
+  const auto sides = static_cast<std::int32_t>(faces.shape[0] * (triangles ? 3 : 1));
   std::uint32_t highest = 0;
   for (const std::uint32_t index : std::span(corners, faces.shape.elements())) highest = std::max(highest, index);
   if (highest >= limits::vertices) refuse("faces must hold indices from 0 to ", limits::vertices - 1);
@@ -41,7 +42,6 @@ void UniqueEdges::run(Job& job) {
   // A bucket for each lower end, unless the indices are so sparse that buckets would outnumber the sides.
   const int shift = static_cast<int>(std::bit_width(highest / (2 * static_cast<std::uint32_t>(sides) + 1)));
   const std::int64_t keys = std::int64_t{highest >> shift} + 1;
-  const bool triangles = faces.shape[1] == 3;
   Buckets<Side> buckets(keys, [&](const auto& add) {
     for (std::int32_t side = 0; side < sides; ++side) {
       const std::int32_t from = corners[triangles ? side : 2 * side];

@@ -27,6 +27,7 @@ constexpr Target targets[] = {
     {"maps", fuzz_maps},
     {"antialias", fuzz_antialias},
     {"edge_gradients", fuzz_edge_gradients},
+    {"geometry", fuzz_geometry},
     {"bake", fuzz_bake},
     {"match_views", fuzz_match_views},
     {"transfer", fuzz_transfer},

@@ -11,6 +11,7 @@ void fuzz_texture(Inputs& in);
 void fuzz_maps(Inputs& in);
 void fuzz_antialias(Inputs& in);
 void fuzz_edge_gradients(Inputs& in);
+void fuzz_geometry(Inputs& in);
 
 void fuzz_bake(Inputs& in);
 void fuzz_match_views(Inputs& in);

@@ -79,10 +79,10 @@ class Matrix(np.ndarray, metaclass=_ListedAsArray):
 
     __array_priority__ = 1.0  # So that a stack of them is one.
 
-    def __matmul__(self, other: Array) -> Array:  # type: ignore[override]
+    def __matmul__(self, other: Array) -> Array:
         return _product(self, other) if has_tensor([other]) else super().__matmul__(other)
 
-    def __rmatmul__(self, other: Array) -> Array:  # type: ignore[override]
+    def __rmatmul__(self, other: Array) -> Array:
         return _product(other, self) if has_tensor([other]) else super().__rmatmul__(other)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:

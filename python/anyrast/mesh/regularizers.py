@@ -79,7 +79,7 @@ class LargeSteps:
         radius = float(stiffness * degree / (1 + stiffness * degree))
         # After k sweeps the error is one over Chebyshev's polynomial T_k(1 / radius).
         sweeps = math.ceil(math.acosh(1 / tolerance) / math.acosh(1 / radius)) if radius > 1e-9 else 1
-        self._options = {"stiffness": float(stiffness), "spectral_radius": radius, "sweeps": sweeps}
+        self._options: dict[str, Any] = {"stiffness": float(stiffness), "spectral_radius": radius, "sweeps": sweeps}
 
     def __call__(self, values: Array, *, backend: str | None = None) -> Array:
         """Smooths `values`, [V, 1 to 4]. The matrix is symmetric, so for NumPy this is its own backward pass."""
