@@ -217,7 +217,6 @@ void DrawMesh::shade_backward(Job& job, Shading& shading) {
 void DrawMesh::move_borders(Job& job, const Shading& shading, const float* colors, const int* ids,
                             const float* grad) const {
   if (shading.grad_pos == nullptr) return;
-  const bool is_smooth = !*frames_per_corner && !is_layered() && !uses(kernels::MATERIAL_CUTOUT);
   add_edge_gradients(job, sample_images_, convention,
                      {.color = colors,
                       .pos = shading.pos,
@@ -228,7 +227,7 @@ void DrawMesh::move_borders(Job& job, const Shading& shading, const float* color
                       .grad_pos = shading.grad_pos,
                       .mesh = mesh_,
                       .channels = floats_,
-                      .shading = is_smooth ? kernels::SHADING_SMOOTH : kernels::SHADING_ANY});
+                      .shading = *frames_per_corner ? kernels::SHADING_ANY : kernels::SHADING_SMOOTH});
 }
 
 void DrawMesh::run_backward(Job& job) {

@@ -4,6 +4,7 @@
 namespace anyrast {
 
 DECLARE_LANE_KERNEL("render/layer_kernels.h", peel_layer, LayerParams)
+DECLARE_LANE_KERNEL("render/layer_kernels.h", split_borders, LayerParams)
 DECLARE_LANE_KERNEL("render/layer_kernels.h", blend_layer, LayerParams)
 DECLARE_LANE_KERNEL("render/layer_kernels.h", blend_layer_backward, LayerParams)
 DECLARE_LANE_KERNEL("render/layer_kernels.h", finish_layers, LayerParams)
@@ -49,8 +50,8 @@ struct DrawMesh::Layers {
     call.rasterize(job, shading, kernels::BLENDED_FACES,
                    {.behind = index > 0 ? depths[1 - index % 2] : nullptr, .triangle = peeled, .depth = params.depth});
     job.launch(kernels::peel_layer, params);
+    if (params.front_triangle != nullptr) job.launch(kernels::split_borders, params);
     params.front_triangle = nullptr;
-    params.grad_behind_front = nullptr;
     return job.may_be_set(params.found);
   }
 

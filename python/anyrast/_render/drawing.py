@@ -167,7 +167,7 @@ def _first_tensor(values: list[Array]) -> Array:
 
 def _takes_gradients(call: Arguments) -> bool:
     tensors = [value for value in call.values() if has_tensor([value])]
-    return any([tensor.requires_grad for tensor in tensors]) and module_of(tensors[0]).is_grad_enabled()
+    return any(tensor.requires_grad for tensor in tensors) and module_of(tensors[0]).is_grad_enabled()
 
 
 def _matrices(matrices: Array, like: Array) -> Array:

@@ -86,9 +86,9 @@ class Materials:
         self._colors = [_color(material) for material in self._materials]
         self._factors = [_other_factors(material) for material in self._materials]
         self._flags = self._find_flags(model.colors)
-        self.mapped = sum([1 << bit for bit in range(7) if any([maps[bit] is not None for maps in self._maps])])
-        self.is_blended = any([flags & BLENDED for flags in self._flags])
-        self.has_cutouts = any([flags & (CUTOUT | ALPHA) for flags in self._flags])
+        self.mapped = sum([1 << bit for bit in range(7) if any(maps[bit] is not None for maps in self._maps)])
+        self.is_blended = any(flags & BLENDED for flags in self._flags)
+        self.has_cutouts = any(flags & (CUTOUT | ALPHA) for flags in self._flags)
 
     def arrays(self) -> list[Any]:
         """All that may be a tensor."""
@@ -129,12 +129,10 @@ class Materials:
     def shows_texels_as_stored(self) -> bool:
         """Whether each unlit colour is a float of a texture and no more."""
         return not (self._has_vertex_colors or self.is_blended) and all(
-            [
-                maps[0] is not None
-                and not is_8_bit(maps[0].texture)
-                and all([isinstance(entry, float) and entry == 1 for entry in color[:3]])
-                for maps, color in zip(self._maps, self._colors, strict=True)
-            ]
+            maps[0] is not None
+            and not is_8_bit(maps[0].texture)
+            and all(isinstance(entry, float) and entry == 1 for entry in color[:3])
+            for maps, color in zip(self._maps, self._colors, strict=True)
         )
 
     def factors(self, like: Array, backend: str | None) -> Array:

@@ -22,7 +22,7 @@ class Memory:
     def get(self, name: Hashable, sources: Sequence[object], make: Callable[[], Value]) -> Value:
         if name in self._entries:
             known, value = self._entries[name]
-            if len(known) == len(sources) and all([old is new for old, new in zip(known, sources, strict=True)]):
+            if len(known) == len(sources) and all(old is new for old, new in zip(known, sources, strict=True)):
                 return value
         value = make()
         if self.lasts and not (has_tensor(sources) and is_recorded()):

@@ -77,6 +77,18 @@ DEVICE Basis cofactors_backward(Basis m, real sign, Basis grad) {
   return out;
 }
 
+DEVICE Rows scaled_rows(Rows m, real k) {
+  const Rows rows = {scale4(m.x, k), scale4(m.y, k), scale4(m.z, k), scale4(m.w, k)};
+  return rows;
+}
+
+// Scaling clip space moves nothing. This power of two brings w near 1, so that products of clip coordinates stay in
+// range whatever the mesh's units. The origin's w tells the size, or its z if the camera stands there.
+DEVICE real clip_scale(Rows m) {
+  const real size = from_bits(to_bits(fmax(fabs(m.z.w), fabs(m.w.w))) & 0x7f800000);
+  return where(size > 0x1p-100f && size < 0x1p100f, exact_reciprocal(size), 1.0f);
+}
+
 typedef struct {
   Rows view, projection, matrix;
   real view_sign, handedness;
@@ -118,9 +130,10 @@ DEVICE Basis load_basis(GLOBAL const float* cameras, Lanes lanes) {
 DEVICE void make_cameras_lanes(const CameraParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   const Camera c = load_camera(p, lanes);
-  const Basis first_rows = {c.matrix.x, c.matrix.y, c.matrix.z};
+  const Rows matrix = scaled_rows(c.matrix, clip_scale(c.matrix));
+  const Basis first_rows = {matrix.x, matrix.y, matrix.z};
   store_basis(p->cameras + CAMERA_MATRIX, lanes, first_rows);
-  store4(p->cameras + CAMERA_MATRIX + 12, CAMERA_FLOATS, 4, lanes, c.matrix.w);
+  store4(p->cameras + CAMERA_MATRIX + 12, CAMERA_FLOATS, 4, lanes, matrix.w);
   store_basis(p->cameras + CAMERA_RAYS, lanes, cofactors(c.planes, c.ray_sign));
   store_basis(p->cameras + CAMERA_NORMALS, lanes, cofactors(c.rotation, c.view_sign));
   store4(p->cameras + CAMERA_HANDEDNESS, CAMERA_FLOATS, 4, lanes, make4(c.handedness, 0.0f, 0.0f, 0.0f));
@@ -133,7 +146,7 @@ DEVICE Rows plus_planes(Rows rows, Basis planes) {
 
 DEVICE void make_cameras_backward_lanes(const CameraParams* p, Lanes lanes, Sums* sums) {
   const Camera c = load_camera(p, lanes);
-  Rows matrix = gather_rows(p->grad_matrices, 16, lanes.element, lanes.live);
+  Rows matrix = scaled_rows(gather_rows(p->grad_matrices, 16, lanes.element, lanes.live), clip_scale(c.matrix));
   Basis planes = {zero4(), zero4(), zero4()}, rotation = planes;
   if (p->grad_cameras) {
     planes = cofactors_backward(c.planes, c.ray_sign, load_basis(p->grad_cameras + CAMERA_RAYS, lanes));

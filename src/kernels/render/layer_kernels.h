@@ -28,9 +28,19 @@ DEVICE void peel_lanes(const LayerParams* p, Lanes lanes, Sums* sums) {
     store_int(p->triangle, only(drawn, !shows), -1);
     store_real(p->depth, only(drawn, !shows), REAL_MAX);
   }
-  if (!p->front_triangle) return;
-  store_int(p->front_triangle, lanes, where(shows, triangle, load_int(p->solid_triangle, lanes)));
-  store4(p->grad_behind_front, 4, 4, lanes, load4(p->grad_samples, 4, 4, only(lanes, shows)));
+}
+
+// After the first layer is peeled: each sample's nearest face, and the gradient where see-through faces cover the
+// sample and its neighbours. There the borders of the opaque faces show, but not the layer's own.
+DEVICE void split_borders_lanes(const LayerParams* p, Lanes lanes, Sums* sums) {
+  (void)sums;
+  const i32 triangle = load_int(p->triangle, lanes);
+  store_int(p->front_triangle, lanes, where(triangle >= 0, triangle, load_int(p->solid_triangle, lanes)));
+  mask inside = triangle >= 0;
+  for (int neighbour = 0; neighbour < NEIGHBOURS; ++neighbour) {
+    inside = inside && load_int(p->triangle, neighbour_of(lanes, p->grid, neighbour)) >= 0;
+  }
+  store4(p->grad_behind_front, 4, 4, lanes, load4(p->grad_samples, 4, 4, only(lanes, inside)));
 }
 
 typedef struct {
@@ -122,6 +132,7 @@ DEVICE void blend_layer_backward_lanes(const LayerParams* p, Lanes lanes, Sums* 
 }
 
 LANE_KERNEL(peel_layer, LayerParams, peel_lanes)
+LANE_KERNEL(split_borders, LayerParams, split_borders_lanes)
 LANE_KERNEL(blend_layer, LayerParams, blend_layer_lanes)
 LANE_KERNEL(blend_layer_backward, LayerParams, blend_layer_backward_lanes)
 LANE_KERNEL(finish_layers, LayerParams, finish_layers_lanes)

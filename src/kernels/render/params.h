@@ -33,7 +33,7 @@ enum { ALL_FACES, SOLID_FACES, BLENDED_FACES };
 
 // Where things start among a camera's floats.
 enum {
-  CAMERA_MATRIX = 0,       // The four rows of projection times view.
+  CAMERA_MATRIX = 0,       // The four rows of projection times view, up to a power of two.
   CAMERA_RAYS = 16,        // Three rows: the way to the eye from clip-space (x, y) is their sum, times x, y and 1.
   CAMERA_NORMALS = 28,     // The three rows of the matrix that takes normals to camera space.
   CAMERA_HANDEDNESS = 40,  // 1 if fronts are counter-clockwise in clip space, and -1 in a mirror.
