@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from anyrast import files, mesh
+from anyrast import camera, files, mesh, render
 from anyrast.mesh.colors import linear_from_srgb
 from anyrast.mesh.material import FACTOR_SIZES
 from support.mesh_files import SQUARE_UV, Gltf, corners
@@ -193,3 +193,16 @@ def test_saving_again_replaces_its_own_files():
         mesh.save(name, ring(mesh.Material(texture=picture(seed))))
     for seed, name in enumerate(FORMATS, 3):
         np.testing.assert_array_equal(mesh.load(name).materials[0].texture[..., :3], picture(seed))
+
+
+def test_a_fitted_mesh_looks_the_same_after_saving():
+    torch = pytest.importorskip("torch")
+    tilts = torch.tensor(np.dstack([picture(1, 2) / 2 + 64, np.full((4, 6), 240)]) / 255, dtype=torch.float32)
+    material = mesh.Material(
+        texture=torch.tensor(picture(0) / 255).float(), normal_map=tilts, metallic=torch.tensor(0.5)
+    )
+    model = ring(material, normals=None).to("cpu")
+    cameras = camera.orbit(30, 40, 4), camera.perspective(40)
+    before, after = (render(it, *cameras, (48, 48), outputs="normal").normal for it in (model, again("a.glb", model)))
+    assert before.abs().mean() > 0.1
+    np.testing.assert_allclose(after, before, atol=0.02)
