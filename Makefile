@@ -37,7 +37,7 @@ $(VENV)/build.stamp: pyproject.toml
 
 $(VENV)/test.stamp: $(VENV)/build.stamp
 	$(pip) --group test
-	$(pip) --only-deps --no-build-isolation ".[draco,opengl,serve]"
+	$(pip) --only-deps --no-build-isolation ".[draco,hdr,opengl,serve]"
 	touch $@
 
 $(VENV)/lint.stamp: $(VENV)/test.stamp

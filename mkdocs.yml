@@ -52,6 +52,7 @@ nav:
       - install.md
   - Rendering and training:
       - operations.md
+      - light.md
       - outlines.md
       - meshes-and-cameras.md
       - conventions.md

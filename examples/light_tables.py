@@ -19,6 +19,8 @@ DEGREE = 5
 LEAST_FITTED = 0.1
 # How much the first lobe's fit counts by itself, beside that of all three.
 DIELECTRIC_WEIGHT = 0.2
+# The squared error counts this times alpha^2. The overlap sees tails, but would put a false glint in a rough highlight.
+SQUARES_WEIGHT = 1.5
 
 
 def lattice(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +105,8 @@ def fit() -> Tensor:
     steps = roughness = LEAST_FITTED + (1 - LEAST_FITTED) * nodes
     samples = [specular_lobe(steps[:, None] ** 2, each**2, 512)[:3] for each in roughness]
     light, weight, density = (torch.tensor(np.stack(part, -3)).float() for part in zip(*samples, strict=True))
-    share = (weight / density / weight.mean(-1, keepdim=True)).sqrt()
+    truth = weight * density / weight.mean(-1, keepdim=True)
+    share = truth.sqrt() / density
     facing, alpha = torch.tensor(steps**2).float()[:, None], torch.tensor(roughness**2).float()[:, None, None]
     coefficients = torch.zeros(6, DEGREE + 1, DEGREE + 1, requires_grad=True)
     optimizer = torch.optim.Adam([coefficients], 0.02)
@@ -114,8 +117,9 @@ def fit() -> Tensor:
         metal = (1 - second - diffuse) * first + second * round_lobe(light, facing, second_tilt, alpha * second_width)
         metal = metal + diffuse * light[2].clamp(0) / np.pi
         overlap = share * ((metal + 1e-9).sqrt() + DIELECTRIC_WEIGHT * (first + 1e-9).sqrt())
+        error = (metal - truth) ** 2 / density / (truth**2 / density).mean(-1, keepdim=True)
         optimizer.zero_grad()
-        (-overlap.mean()).backward()
+        (SQUARES_WEIGHT * alpha**2 * error - overlap).mean().backward()
         optimizer.step()
         schedule.step()
     return coefficients.detach()

@@ -123,7 +123,14 @@ class LobeFilter {
     while (!cubes.contains(side)) {
       const auto [finer, source] = *cubes.begin();
       float* target = job_.scratch_sum(cube_floats(halved(finer)));
-      job_.launch(kernels::spread_on_cube, {source, target, cube_grid(finer), halved(finer), 0, 1, 1, 1, 0});
+      job_.launch(kernels::spread_on_cube, {.source = source,
+                                            .target = target,
+                                            .grid = cube_grid(finer),
+                                            .side = halved(finer),
+                                            .is_weighted = 1,
+                                            .columns = 1,
+                                            .rows = 1,
+                                            .cosine = 1});
       cubes[halved(finer)] = target;
     }
     return cubes[side];
@@ -204,15 +211,19 @@ struct Prefilter final : Operation {
     const int cube_side = levels.back().side;
     const double turn = is_table() ? std::fmod(*rotation, 360) * std::numbers::pi / 180 : 0;
     // Subsamples lie half a texel apart or less, so that every texel gets its share, unless pixels are texels.
-    const double pixel = is_lat_long() ? std::numbers::pi / std::min(width / 2.0, height / 1.0) : 2.0 / width;
     const bool is_same = !is_lat_long() && width == cube_side && turn == 0;
+    const auto subsamples = [&](std::int64_t pixels, double half_turns) {
+      const double pixel = (is_lat_long() ? half_turns * std::numbers::pi : 2) / static_cast<double>(pixels);
+      return is_same ? 1 : static_cast<int>(std::ceil(pixel * cube_side));
+    };
     return {source,
             target,
             Job::image_grid(is_lat_long() ? 1 : CUBE_FACES, height, width),
             cube_side,
             is_lat_long() ? 1 : 0,
             0,
-            is_same ? 1 : static_cast<int>(std::ceil(pixel * cube_side)),
+            subsamples(width, 2),
+            subsamples(height, 1),
             static_cast<float>(std::cos(turn)),
             static_cast<float>(std::sin(turn))};
   }

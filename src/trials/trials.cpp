@@ -164,11 +164,11 @@ TrialResults try_rare_samplers(const Context& context, Choices& choose, TrialInp
   return try_sampler(sampler, context, choose, inputs);
 }
 
-// Tables use every way through the kernels but one: a cube without borders, here of a side that halves unevenly.
+// The GGX lobe has a side that halves unevenly, and the diffuse one is filtered at half its side.
 TrialResults try_prefilter(const Context& context, Choices& choose, TrialInputs& inputs) {
-  const bool is_table = choose.flag();
-  const Array picture = inputs.noise(is_table ? Shape{12, 24, 3} : Shape{6, 17, 17, 3});
-  const PrefilterOptions options{is_table ? Lobe::all : Lobe::ggx, 0.4F, 16, 20};
+  const PrefilterOptions options{choose.among({Lobe::all, Lobe::ggx, Lobe::diffuse}), 0.4F, 16, 20};
+  const std::int64_t side = options.lobe == Lobe::ggx ? 17 : 31;
+  const Array picture = inputs.noise(options.lobe == Lobe::all ? Shape{12, 24, 3} : Shape{6, side, side, 3});
   const Prefiltered out = prefilter(picture, options, context);
   if (choose.flag()) return {{"the prefiltered light", out.filtered}, {"its weights", out.weights}};
   return {{"the gradient of light",

@@ -25,6 +25,7 @@ constexpr Target targets[] = {
     {"interpolate", fuzz_interpolate},
     {"texture", fuzz_texture},
     {"maps", fuzz_maps},
+    {"prefilter", fuzz_prefilter},
     {"antialias", fuzz_antialias},
     {"edge_gradients", fuzz_edge_gradients},
     {"geometry", fuzz_geometry},

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "anyrast/anyrast.h"
 #include "check.h"
@@ -138,6 +139,14 @@ void fuzz_texture(Inputs& in) {
   const Array value = texture(levels, lookups, sampler);
   texture_backward(levels, lookups, sampler, in.reals(value.shape), {in.flag(), in.flag(), in.flag()},
                    {.repeatable = in.flag()});
+}
+
+void fuzz_prefilter(Inputs& in) {
+  const int side = in.size(20);
+  const Array picture = in.reals(in.one_in(4) ? Shape{side, in.size(40), 3} : Shape{6, side, side, 3});
+  const PrefilterOptions options{static_cast<Lobe>(in.below(3)), std::abs(in.real(1)), 8 * in.below(4), in.real(400)};
+  const Prefiltered out = prefilter(picture, options);
+  prefilter_backward(picture, options, in.reals(out.weights.shape), in.reals(out.filtered.shape));
 }
 
 void fuzz_maps(Inputs& in) {

@@ -9,6 +9,7 @@ void fuzz_rasterize(Inputs& in);
 void fuzz_interpolate(Inputs& in);
 void fuzz_texture(Inputs& in);
 void fuzz_maps(Inputs& in);
+void fuzz_prefilter(Inputs& in);
 void fuzz_antialias(Inputs& in);
 void fuzz_edge_gradients(Inputs& in);
 void fuzz_geometry(Inputs& in);

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from anyrast._arrays import Array, has_tensor
+from anyrast._arrays import Array, has_tensor, module_of
+from anyrast.ops.maps import small_table
 
 _CONSTANTS: "weakref.WeakValueDictionary[str, Constant]" = weakref.WeakValueDictionary()
 
 
 class Constant:
+    """Each device's copy is an attribute, which `torch.compile` takes as an input of its graph."""
+
     def __init__(self, make: Callable[[], np.ndarray]) -> None:
         self.make, self.key = make, uuid.uuid4().hex
-        self.copies: dict[Any, Array] = {}
         _CONSTANTS[self.key] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -27,43 +29,42 @@ class Constant:
         return self.make()
 
     def like(self, reference: Array) -> Array:
-        return _copy_on(self.key, reference.device) if has_tensor([reference]) else self.array
+        if not has_tensor([reference]):
+            return self.array
+        device = reference.device
+        name = f"on_{device.type}_{device.index}"
+        return getattr(self, name) if _keep_copy(self.key, name, device) else self.copy_on(device)
+
+    def copy_on(self, device: Any) -> Array:
+        import torch
+
+        # One that was made in inference mode could not be saved for a later backward pass.
+        with torch.inference_mode(False):
+            return torch.from_numpy(self.array).to(device)
+
+
+def _keep_copy(key: str, name: str, device: Any) -> bool:
+    """False under a tracer whose tensors must not outlive it."""
+    from anyrast._torch.tracing import is_traced
+
+    if is_traced():
+        return False
+    constant = _CONSTANTS[key]
+    if not hasattr(constant, name):
+        setattr(constant, name, constant.copy_on(device))
+    return True
+
+
+# As `torch.compiler.assume_constant_result` does, without importing PyTorch: it runs while a program is compiled.
+_keep_copy._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def numbers_like(reference: Array, numbers: tuple[Any, ...]) -> Array:
     """Nested tuples as float32."""
-    return _numbers_on(numbers, reference.device) if has_tensor([reference]) else np.array(numbers, np.float32)
+    if has_tensor([reference]):
+        from anyrast._torch.tracing import is_compiling
 
-
-def _constant_when_compiled(function: Callable[..., Array]) -> Callable[..., Array]:
-    """`torch.compiler.assume_constant_result`, which would import PyTorch. It takes only plain values."""
-    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
-    return function
-
-
-@_constant_when_compiled
-def _copy_on(key: str, device: Any) -> Array:
-    return _kept_copy(_CONSTANTS[key], device)
-
-
-@_constant_when_compiled
-def _numbers_on(numbers: tuple[Any, ...], device: Any) -> Array:
-    return _kept_copy(_constant_of(numbers), device)
-
-
-@functools.lru_cache(maxsize=4096)
-def _constant_of(numbers: tuple[Any, ...]) -> Constant:
-    return Constant(functools.partial(np.array, numbers, np.float32))
-
-
-def _kept_copy(constant: Constant, device: Any) -> Array:
-    if device in constant.copies:
-        return constant.copies[device]
-    import torch
-
-    from anyrast._torch.tracing import is_traced
-
-    # One that was made in inference mode could not be saved for a later backward pass.
-    with torch.inference_mode(False):
-        copy = torch.from_numpy(constant.array).to(device)
-    return copy if is_traced() else constant.copies.setdefault(device, copy)
+        if is_compiling():
+            torch = module_of(reference)
+            return torch.tensor(numbers, dtype=torch.float32, device=reference.device)
+    return small_table(np.array(numbers, np.float32), reference)

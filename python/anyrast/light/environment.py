@@ -36,7 +36,7 @@ class Environment:
         self, picture: Array, *, side: int | None = None, rotation: float = 0.0, follows_camera: bool = False
     ) -> None:
         if isinstance(picture, str | os.PathLike):
-            picture = read_hdr(picture)
+            picture = _lat_long_in(picture)
         elif not has_tensor([picture]):
             picture = adopt_numpy(picture, "float32", "Environment: picture").copy()
             if not np.isfinite(picture).all():
@@ -59,7 +59,7 @@ class Environment:
         return self._options["side"]
 
     def table(self, like: Array = None, backend: str | None = None) -> Array:
-        """The prefiltered cubes as the shading kernels read them, on the device of `like` if that is a tensor."""
+        """Returns the prefiltered cubes as shading reads them, on the device of `like` if that is a tensor."""
         if self._constant is not None:
             return self._constant.like(like)
         device = like.device if has_tensor([like]) else self.tensor.device
@@ -78,6 +78,15 @@ class _Generated(Environment):
     def __init__(self, make: Callable[[], np.ndarray], side: int) -> None:
         self._options, self.follows_camera, self.tensor = {"lobe": "all", "side": side}, True, None
         self._constant = Constant(functools.partial(_made_and_filtered, make, self._options))
+
+
+def _lat_long_in(path: str | os.PathLike[str]) -> np.ndarray:
+    """Files also hold cubes in strips or crosses, and mirror balls, which would light a scene wrongly."""
+    picture = read_hdr(path)
+    height, width, _ = picture.shape
+    if abs(width - 2 * height) > max(0.1 * height, 1):
+        raise ValueError(f"{path}: a lat-long picture is twice as wide as it is high, but this is {width}x{height}")
+    return picture
 
 
 def _side_for(shape: tuple[int, ...]) -> int:

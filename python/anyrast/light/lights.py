@@ -32,7 +32,7 @@ class Directional:
         self.direction = _three_values(direction, "direction", "three finite numbers or a tensor [3]", [(3,)])
         self.color = _three_values(color, "color", "one or three finite numbers, or such a tensor", [(), (1,), (3,)])
         self.follows_camera = follows_camera
-        if isinstance(self.direction, tuple) and not any(self.direction):
+        if not _tensors_in(self.direction) and not any(self.direction):
             refuse("Directional: direction", "a vector with a length", direction)
 
 
@@ -41,35 +41,54 @@ Light = Environment | Directional | Sequence[Environment | Directional]
 
 
 def _three_values(value: Array, name: str, wanted: str, shapes: list[tuple[int, ...]]) -> Array:
-    """A tensor itself, so that an optimizer's steps are seen, or else a tuple of floats."""
+    """A tensor, or a tuple of floats and tensors. Tensors are not copied, so an optimizer's steps are seen."""
     if has_tensor([value]):
         if tuple(value.shape) not in shapes:
             refuse(f"Directional: {name}", wanted, list(value.shape))
         return value
-    entries = list(value) if isinstance(value, list | tuple) else np.ravel(value).tolist()
-    is_plain = not has_tensor(entries) and all(isinstance(entry, int | float | np.number) for entry in entries)
-    if not is_plain or (len(entries),) not in shapes or not all(math.isfinite(entry) for entry in entries):
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    entries = value if isinstance(value, list | tuple) else [value]
+    if (len(entries),) not in shapes or not all(map(_is_number, entries)):
         refuse(f"Directional: {name}", wanted, value)
-    return tuple(float(entry) for entry in entries) * (3 // len(entries))
+    return tuple([entry if has_tensor([entry]) else float(entry) for entry in entries]) * (3 // len(entries))
 
 
-def _unit(direction: Array) -> Array:
-    if isinstance(direction, tuple):
-        length = math.hypot(*direction)
-        return tuple(entry / length for entry in direction)
-    return module_of(direction).nn.functional.normalize(direction.float(), dim=0)
+def _is_number(entry: Array) -> bool:
+    if has_tensor([entry]):
+        return entry.numel() == 1
+    return isinstance(entry, int | float | np.number) and math.isfinite(entry)
+
+
+def _tensors_in(value: Array) -> list[Array]:
+    return [entry for entry in (value if isinstance(value, tuple) else [value]) if has_tensor([entry])]
+
+
+def _row(value: Array, like: Array) -> Array:
+    if not _tensors_in(value):
+        return numbers_like(like, value)
+    if not isinstance(value, tuple):
+        return floats_like(like, value).expand(3)
+    entries = [floats_like(like, each) if has_tensor([each]) else numbers_like(like, (each,)) for each in value]
+    return module_of(like).cat([entry.reshape(1) for entry in entries])
+
+
+def _unit(direction: Array, like: Array) -> Array:
+    if _tensors_in(direction):
+        return module_of(like).nn.functional.normalize(_row(direction, like), dim=0)
+    length = math.hypot(*direction)
+    return tuple([entry / length for entry in direction])
 
 
 def _lamp_table(lamps: list[Directional], like: Array) -> Array:
-    rows = [row for lamp in lamps for row in (_unit(lamp.direction), lamp.color)]
-    if not has_tensor(rows):
+    rows = [row for lamp in lamps for row in (_unit(lamp.direction, like), lamp.color)]
+    if not [tensor for row in rows for tensor in _tensors_in(row)]:
         return numbers_like(like, tuple(rows)).reshape(-1, 2, 3)
-    rows = [numbers_like(like, row) if isinstance(row, tuple) else floats_like(like, row).expand(3) for row in rows]
-    return module_of(like).stack(rows).reshape(-1, 2, 3)
+    return module_of(like).stack([_row(row, like) for row in rows]).reshape(-1, 2, 3)
 
 
 def arguments(light: Light, like: Array = None, backend: str | None = None) -> dict[str, Any]:
-    """The tables of `light` under the names that the shading operation gives them, and `follows_camera`.
+    """Returns the tables of `light` under the names that the shading operation gives them, and `follows_camera`.
 
     `like` is any tensor of the call, and the tables are on its device. If it is not a tensor they are on the device of
     the lights' own tensors, or are NumPy arrays if there are none.
@@ -91,7 +110,7 @@ def arguments(light: Light, like: Array = None, backend: str | None = None) -> d
         *(each.tensor for each in environments),
         *(v for lamp in lamps for v in (lamp.direction, lamp.color)),
     ]
-    tensors = [value for value in values if has_tensor([value])]
+    tensors = [tensor for value in values for tensor in _tensors_in(value)]
     like = tensors[0] if tensors else None
     fields = {"brdf_table": _BRDF_TABLE.like(like), "follows_camera": any(following)}
     if environments:

@@ -6,9 +6,9 @@ from anyrast._options import real
 
 
 def prefilter_diffuse(cube: Array, *, backend: str | None = None) -> Array:
-    """What a white diffuse surface shows when it faces each texel of a cube map [6, n, n, 3]: irradiance over pi.
+    """Returns what a white diffuse surface shows when it faces each texel of a cube map [6, n, n, 3].
 
-    The result has the same shape. A tensor's gradient flows back through it.
+    That is irradiance over pi. The result has the same shape. A tensor's gradient flows back through it.
     """
     return PREFILTER.run(backend, picture=cube, lobe="diffuse").filtered
 

@@ -5,13 +5,13 @@ import numpy as np
 STUDIO_SIDE = 64
 # Azimuth from the viewer towards the right and elevation, half the width and half the height, in degrees; radiance.
 _SOFTBOXES = [
-    (-38, 36, 24, 19, 3.1),  # The key.
+    (-38, 36, 24, 19, 4.2),  # The key.
     (62, 8, 9, 28, 1.5),  # The fill.
-    (150, 38, 26, 12, 2.6),  # The rim.
-    (-105, 2, 6, 26, 1.3),
+    (150, 38, 26, 12, 2.2),  # The rim.
+    (-105, 2, 6, 26, 1.0),
 ]
 # The room's radiance at these heights. Metal is known by a dark horizon under a bright wall.
-_HEIGHTS, _ROOM = [-1, -0.55, -0.2, -0.1, 0.0, 0.35, 1], [0.34, 0.3, 0.09, 0.09, 0.5, 0.36, 0.3]
+_HEIGHTS, _ROOM = [-1, -0.55, -0.2, -0.1, 0.0, 0.35, 1], [0.26, 0.24, 0.06, 0.06, 0.44, 0.27, 0.18]
 # In tangents: three texels, which hides them in a mirror.
 _EDGE = 0.1
 

@@ -55,9 +55,9 @@ DEVICE void spread_across_edges(GLOBAL float* cube, const Taps* taps, real4 valu
 
 // Finds where a part of each pixel falls on the cube, and returns its weight.
 DEVICE real subsample_taps(const SpreadParams* p, Lanes lanes, int subsample, Taps* taps) {
-  const int row = subsample / p->subsamples, column = subsample - row * p->subsamples;
-  const real u = across(lanes.column, ((float)column + 0.5f) / (float)p->subsamples, p->grid.width);
-  const real v = across(broadcast(lanes.row), ((float)row + 0.5f) / (float)p->subsamples, p->grid.height);
+  const int row = subsample / p->columns, column = subsample - row * p->columns;
+  const real u = across(lanes.column, ((float)column + 0.5f) / (float)p->columns, p->grid.width);
+  const real v = across(broadcast(lanes.row), ((float)row + 0.5f) / (float)p->rows, p->grid.height);
   real4 d;
   real weight;
   if (p->is_lat_long) {
@@ -78,7 +78,7 @@ DEVICE void spread_pixels(const SpreadParams* p, Lanes lanes, Sums* sums) {
   real4 value = p->is_weighted ? load4(p->source, 4, 4, lanes) : load4(p->source, 3, 3, lanes);
   if (!p->is_weighted) value.w = 1.0f;
   NO_UNROLL
-  for (int subsample = 0; subsample < p->subsamples * p->subsamples; ++subsample) {
+  for (int subsample = 0; subsample < p->columns * p->rows; ++subsample) {
     Taps taps;
     const real weight = subsample_taps(p, lanes, subsample, &taps);
     spread_across_edges(p->target, &taps, p->is_weighted ? value : scale4(value, weight), sums);
@@ -89,7 +89,7 @@ DEVICE void collect_pixels(const SpreadParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
   real4 sum = zero4();
   NO_UNROLL
-  for (int subsample = 0; subsample < p->subsamples * p->subsamples; ++subsample) {
+  for (int subsample = 0; subsample < p->columns * p->rows; ++subsample) {
     Taps taps;
     const real weight = subsample_taps(p, lanes, subsample, &taps);
     sum = add_scaled4(sum, sample_across_edges(p->source, &taps), weight);
@@ -141,11 +141,6 @@ DEVICE Span reached_span(const BandParams* p, real x, real z, mask live) {
     span.end = max(span.end, lane_of(end, lane));
   }
   return span;
-}
-
-DEVICE real4 shared_row(GLOBAL const float* table, int row) {
-  GLOBAL const float* at = table + 4 * (i64)row;
-  return ON_A_GPU ? gather4(at, 4, 4, 0, true) : make4(at[0], at[1], at[2], at[3]);
 }
 
 // All lanes read the same texel, which spares the gathers.

@@ -13,9 +13,9 @@ typedef struct {
   Grid grid;  // The picture's pixels.
   int side;   // Of the cube.
   int is_lat_long;
-  int is_weighted;  // Whether it is one of the cubes in between.
-  int subsamples;   // Along each side of a pixel.
-  float cosine, sine;
+  int is_weighted;     // Whether it is one of the cubes in between.
+  int columns, rows;   // Of each pixel's subsamples.
+  float cosine, sine;  // Of the turn about y.
 } SpreadParams;
 
 // The target is the sum of three cubes, any of which may be null: a band of a lobe applied to `source`, `coarser`

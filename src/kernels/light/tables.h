@@ -20,7 +20,20 @@ DEVICE void taps_in_plane(i32 first, i32 pitch, real x, real y, Taps* taps) {
   }
 }
 
+// One row for all lanes.
+DEVICE real4 shared_row(GLOBAL const float* table, int row) {
+  GLOBAL const float* at = table + 4 * (i64)row;
+  return ON_A_GPU ? gather4(at, 4, 4, 0, true) : make4(at[0], at[1], at[2], at[3]);
+}
+
 DEVICE void read_quad(GLOBAL const float* table, const Taps* taps, real4* texel) {
+  // The usual case on a smooth surface. Here the first row decides the others, which `locate_texels` cannot know.
+  const int first = lane_of(taps->quad.row[0], 0), third = lane_of(taps->quad.row[2], 0);
+  if (shortcut_for_all(taps->quad.row[0] == first)) {
+    texel[0] = shared_row(table, first), texel[1] = shared_row(table, first + 1);
+    texel[2] = shared_row(table, third), texel[3] = shared_row(table, third + 1);
+    return;
+  }
   TexelAddresses at;
   locate_texels(whole_table(table), 4, &taps->quad, &at);
   gather_texels(&at, 4, 0, 4, &taps->quad, texel);
