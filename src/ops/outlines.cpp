@@ -38,13 +38,13 @@ void match_edges(Job& job, kernels::TopologyParams table) {
 }
 
 /// Sets `params.topology` for the edges that may be silhouettes.
-void find_neighbours(Job& job, kernels::OutlineParams& params, int poses) {
+void find_neighbours(Job& job, kernels::OutlineParams& params) {
   const std::int64_t triangles = params.mesh.triangles;
   kernels::TopologyParams table{.pos = params.pos,
                                 .tri = params.tri,
                                 .topology = job.scratch<int>(3 * triangles),
                                 .mesh = params.mesh,
-                                .poses = poses};
+                                .poses = params.poses};
   if (params.like_nvdiffrast == 0) {
     table.places = job.scratch<int>(params.mesh.vertices);
     table.grid = job.flat_grid(1, params.mesh.vertices);
@@ -52,7 +52,8 @@ void find_neighbours(Job& job, kernels::OutlineParams& params, int poses) {
   }
   // In a small mesh, or in many poses, too many edges are suspects to pay for two more launches.
   constexpr std::int64_t fewest_triangles = 2048, most_poses = 4;
-  if (triangles >= fewest_triangles && poses <= most_poses) table.suspects = job.scratch<std::uint8_t>(triangles);
+  if (triangles >= fewest_triangles && params.poses <= std::min(most_poses, kernels::poses_in_reach(params.mesh)))
+    table.suspects = job.scratch<std::uint8_t>(triangles);
   match_edges(job, table);
   params.topology = table.topology;
   params.suspects = table.suspects;
@@ -65,15 +66,11 @@ kernels::Grid tracing_grid(const Images& images, std::int64_t partitions) {
   return Job::image_grid(images.count(), partitions, warp * std::clamp<std::int64_t>(warps, 1, most_warps));
 }
 
-std::int64_t poses_of(const kernels::OutlineParams& params) {
-  return params.mesh.vertices_per_image != 0 ? params.images : 1;
-}
-
 /// Fills in `params` for a survey of the pixels, which is needed if it gets `shown`. False if there can be no outline.
 bool start_search(Job& job, const Images& images, const Convention& convention, kernels::OutlineParams& params) {
   params.layout = crossing_layout(images, params.mesh);
   const std::int64_t triangles = params.mesh.triangles;
-  if (params.layout.pixels == 0 || triangles == 0) return false;
+  if (params.layout.pixels == 0 || triangles == 0 || params.mesh.vertices == 0) return false;
   params.grid = images.grid();
   params.viewport = viewport_of(images, convention);
   params.images = static_cast<int>(images.count());
@@ -81,8 +78,9 @@ bool start_search(Job& job, const Images& images, const Convention& convention, 
   params.long_edge_bits = job.gpu() != nullptr ? 5 : 3;
   params.near_limit = convention.near_limit;
   params.far_limit = convention.far_limit;
-  const std::int64_t poses = poses_of(params);
-  find_neighbours(job, params, static_cast<int>(poses));
+  params.poses = params.mesh.vertices_per_image != 0 ? params.images : 1;
+  const std::int64_t poses = params.poses;
+  find_neighbours(job, params);
 
   // In a soup every edge is a silhouette. With enough triangles, most are hidden.
   params.is_soup = params.mesh.vertices > 2 * triangles && triangles >= 64 ? 1 : 0;
@@ -94,12 +92,15 @@ bool start_search(Job& job, const Images& images, const Convention& convention, 
 }
 
 void finish_search(Job& job, const Images& images, kernels::OutlineParams params) {
-  const std::int64_t poses = poses_of(params), triangles = params.mesh.triangles;
+  const std::int64_t poses = params.poses, triangles = params.mesh.triangles;
   const std::int64_t counts = poses * params.partitions * kernels::EDGE_LENGTHS;
   params.list = job.scratch<int>(3 * poses * triangles);
   params.counts = job.scratch<int>(counts, counts);
-  params.grid = job.flat_grid(poses, triangles);
-  job.launch(kernels::list_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
+  // A CPU locates each vertex once for several poses.
+  const std::int64_t at_once = job.gpu() == nullptr ? 8 : 1;
+  params.poses_at_once = static_cast<int>(std::min(at_once, kernels::poses_in_reach(params.mesh)));
+  params.grid = job.flat_grid(divide_up(poses, params.poses_at_once), triangles);
+  job.launch(kernels::list_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}, {"poses_at_once", 1}});
   params.grid = tracing_grid(images, params.partitions);
   job.launch(kernels::trace_silhouettes, params, {{"like_nvdiffrast", params.like_nvdiffrast}});
 }

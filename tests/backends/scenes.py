@@ -84,6 +84,7 @@ def every_operation(backend):
     yield anyrast.antialias(color[:1, :1], anyrast.rasterize(POS, TRI, (1, 1), **on), POS, TRI, **on)
     yield anyrast.edge_gradients(color, fragments, POS, TRI, **on)
     yield anyrast.edge_gradients_backward(color, fragments, POS, TRI, value=weights, **on)
+    yield anyrast.edge_gradients_backward(color, fragments, POS, TRI, value=weights, smooth=True, **on)
     for tex, axes, boundary in [
         (noise(16, 16, 3), 2, "wrap"),
         (noise(18, 14, 3), 2, "clamp"),

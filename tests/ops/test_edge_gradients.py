@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -105,3 +107,14 @@ def test_a_crease_between_flat_faces_moves_with_their_edge(device, flat):
     corners = exact[:3, :2] / exact[:3, 3:]
     (torch.linalg.det(corners[1:] - corners[0]) / 8).backward()
     assert relative_error(pos.grad, exact.grad) < 0.03
+
+
+def test_smooth_colours_have_a_crease_only_where_the_vertices_are_split(backend):
+    pos = QUAD * np.float32([1.3, 1.7, 1, 1])
+    fragments = anyrast.rasterize(pos, QUAD_FACES, (40, 40))
+    color, split = (fragments.triangle == 0)[..., None] * 1.0, (pos[QUAD_FACES].reshape(6, 4), TRI[:2])
+    gradient = functools.partial(anyrast.edge_gradients_backward, color, fragments, value=np.ones_like(color))
+    assert gradient(pos, QUAD_FACES).any() and not gradient(pos, QUAD_FACES, smooth=True).any()
+    assert gradient(*split).any() and relative_error(gradient(*split, smooth=True), gradient(*split)) < 1e-6
+    with pytest.raises(ValueError, match="both flat and smooth"):
+        gradient(pos, QUAD_FACES, flat=True, smooth=True)

@@ -15,7 +15,11 @@ from support.gradients import relative_error
 SIDE, FINER = 128, 8
 VIEW = camera.orbit(20, 30, 3.3)
 PERSPECTIVE, FLAT = camera.perspective(40) @ VIEW, np.diag([1, 1, 0.5, 1])
-OPERATIONS = {"antialias": anyrast.antialias, "edge_gradients": anyrast.edge_gradients}
+OPERATIONS = {
+    "antialias": anyrast.antialias,
+    "edge_gradients": anyrast.edge_gradients,
+    "smooth": functools.partial(anyrast.edge_gradients, smooth=True),
+}
 
 
 class Scene(NamedTuple):
@@ -154,8 +158,9 @@ def test_gradients_match_finite_differences(device, operation, name):
     assert share_of_the_truth(operation, name, device) == pytest.approx(1, abs=0.05 if name in BALLS else 0.1)
 
 
-def test_gradients_of_fine_surfaces_that_intersect_match_finite_differences(device):
-    assert share_of_the_truth("edge_gradients", "cutting balls", device) == pytest.approx(1, abs=0.1)
+@pytest.mark.parametrize("operation", ["edge_gradients", "smooth"])
+def test_gradients_of_fine_surfaces_that_intersect_match_finite_differences(device, operation):
+    assert share_of_the_truth(operation, "cutting balls", device) == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("name", [*BALLS, "rods"])
@@ -228,6 +233,49 @@ def test_back_ends_agree_on_nearly_coplanar_triangles(backend, spread):
     arguments = np.float32(pos), np.arange(240).reshape(-1, 3)
     for found, expected in zip(both_gradients(*arguments, backend), both_gradients(*arguments, "cpu"), strict=True):
         assert expected.any() and relative_error(found, expected) < 1e-4
+
+
+@pytest.mark.parametrize("size", [(1, 9), (9, 1), (37, 33), (40, 1023), (40, 1100)])
+@pytest.mark.parametrize("shading", [{}, {"flat": True}, {"smooth": True}], ids=str)
+def test_a_transposed_picture_has_the_transposed_gradient(backend, size, shading):
+    """Rows and columns go different ways through vectors, strips and chunks."""
+    scene = scene_named("cutting balls")
+    pos = np.float32([camera.project(scene.points * scale, PERSPECTIVE) for scale in (1.2, 1.9)])
+    fragments = anyrast.rasterize(pos, scene.faces, size)
+    color = anyrast.interpolate(np.c_[scene.colors, scene.points], fragments, scene.faces)
+    value = np.random.default_rng(0).random(color.shape, np.float32)
+    found = anyrast.edge_gradients_backward(color, fragments, pos, scene.faces, value=value, **shading)
+
+    def across(points):
+        """The first row is at the top, so that mirrors both axes."""
+        return points[..., [1, 0, 2, 3]] * np.float32([-1, -1, 1, 1])
+
+    turned = anyrast.Fragments(*(None if image is None else image.swapaxes(1, 2) for image in fragments))
+    expected = anyrast.edge_gradients_backward(
+        color.swapaxes(1, 2), turned, across(pos), scene.faces, value=value.swapaxes(1, 2), backend="cpu", **shading
+    )
+    assert expected.any() and relative_error(found, across(expected)) < 1e-3
+
+
+@pytest.mark.parametrize("poses", [3, 8, 11])
+def test_each_pose_of_a_batch_has_its_own_outlines(backend, poses):
+    model = mesh.knot(128, 16)
+    pos = camera.project(model.vertices, camera.perspective(40) @ camera.orbit(np.arange(poses) * 31, 30, 3.3))
+
+    def smooth(pos):
+        fragments = anyrast.rasterize(pos, model.faces, (40, 40))
+        return anyrast.antialias(fragments.mask[..., None] * 1.0, fragments, pos, model.faces)
+
+    np.testing.assert_allclose(smooth(pos), [smooth(each) for each in pos], atol=1e-5)
+
+
+def test_the_numbering_of_vertices_changes_nothing(backend):
+    points, faces = scene_named("ball of 81,920")[:2]
+    pos, order = camera.project(points, PERSPECTIVE), np.random.default_rng(0).permutation(len(points))
+    fragments = anyrast.rasterize(pos, faces, (SIDE, SIDE))
+    mask = fragments.mask[..., None] * 1.0
+    shuffled = anyrast.antialias(mask, fragments, pos[order], np.argsort(order)[faces])
+    np.testing.assert_allclose(shuffled, anyrast.antialias(mask, fragments, pos, faces), atol=1e-3)
 
 
 def test_hidden_triangles_of_a_soup_change_nothing(backend):

@@ -4,25 +4,45 @@
 
 #include "kernels/edge_gradients/borders.h"
 #include "kernels/edge_gradients/marking.h"
+#include "kernels/outlines/located.h"
 
 KERNELS_BEGIN
+
+DEVICE i32 load_ids(const int* ids) { return to_bits(load_vector(reinterpret_cast<const float*>(ids))); }
 
 // One row of a chunk, and the vector after it. Columns count from the chunk's first.
 class KeptRow {
  public:
   static constexpr int room = 2 * cpu::narrowest_strip + LANES;
 
-  ALWAYS_INLINE void start(Place first) {
-    first_ = first;
+  // The image's row has `length` ids from there on.
+  ALWAYS_INLINE void start(Place first, const int* ids, int length) {
+    first_ = first, ids_ = ids, length_ = length;
     __builtin_memset(kept_, NOTHING, sizeof kept_);
   }
 
-  ALWAYS_INLINE void keep_faces(const EdgeGradientParams* p, int column) {
-    if (kept_[column / LANES] == NOTHING) fetch_faces(p, column);
+  [[nodiscard]] ALWAYS_INLINE mask has_pixel(int column) const { return lane_numbers() < length_ - column; }
+  [[nodiscard]] ALWAYS_INLINE bool has_vector(int column) const { return column + LANES <= length_; }
+  [[nodiscard]] ALWAYS_INLINE const int* ids() const { return ids_; }
+
+  // As `load_triangle`.
+  [[nodiscard]] ALWAYS_INLINE i32 triangles(MeshSizes mesh, int column) const {
+    if (!has_vector(column)) return last_triangles(mesh.first_id, column);
+    return max(load_ids(ids_ + column), mesh.first_id - 1) - mesh.first_id;
+  }
+
+  ALWAYS_INLINE void keep_faces(const EdgeGradientParams* p, unsigned column) {
+    if (kept_[column / LANES] != NOTHING) return;
+    kept_[column / LANES] = FACES;
+    const i32 triangle = triangles(p->mesh, static_cast<int>(column));
+    const mask exists = is_index(triangle, p->mesh.triangles);
+    const Located rows = locate(reinterpret_cast<const float*>(p->tri), 3, triangle, exists);
+    const real4 corners = load_located(&rows, 0, 3);
+    keep(A, column, where(exists, corners.x, from_bits(-1))), keep(B, column, corners.y), keep(C, column, corners.z);
   }
   // These follow the faces.
-  ALWAYS_INLINE void keep_planes(const EdgeGradientParams* p, int column) {
-    if (kept_[column / LANES] == FACES) fetch_planes(p, column);
+  ALWAYS_INLINE void keep_planes(const EdgeGradientParams* p, unsigned column) {
+    if (kept_[column / LANES] == FACES) fetch_planes(p, static_cast<int>(column));
   }
 
   [[nodiscard]] ALWAYS_INLINE Face face(int column) const {
@@ -47,21 +67,20 @@ class KeptRow {
   [[nodiscard]] ALWAYS_INLINE mask has_flag(int column, int bit) const {
     return (to_bits(word(FLAGS, column)) & 1 << bit) != 0;
   }
-  ALWAYS_INLINE void keep(int index, int column, real value) { store_vector(words_[index] + column, value); }
+  ALWAYS_INLINE void keep(int index, unsigned column, real value) { store_vector(words_[index] + column, value); }
 
-  __attribute__((noinline)) void fetch_faces(const EdgeGradientParams* p, int column) {
-    const Lanes lanes = lanes_at(p->grid, first_.image, first_.row, first_.column + column, false);
-    const Face face = fetch_face(p->tri, p->mesh, load_triangle(p->triangle, p->mesh, lanes), lanes.live);
-    keep(A, column, from_bits(where(face.live, face.corners.a, -1)));
-    keep(B, column, from_bits(face.corners.b)), keep(C, column, from_bits(face.corners.c));
-    kept_[column / LANES] = FACES;
+  [[nodiscard]] __attribute__((noinline)) i32 last_triangles(int first_id, int column) const {
+    i32 triangles = -1;
+    for (int lane = 0; lane < length_ - column; ++lane)
+      triangles.v[lane] = max(ids_[column + lane], first_id - 1) - first_id;
+    return triangles;
   }
 
   __attribute__((noinline)) void fetch_planes(const EdgeGradientParams* p, int column) {
     const Scene scene = SCENE_OF(p, first_);
-    const Plane plane =
-        plane_at(scene, face(column), to_real(lane_numbers() + (first_.column + column)) - p->viewport.centre_column,
-                 static_cast<float>(first_.row) - p->viewport.centre_row);
+    const Plane plane = plane_at(scene, checked_face(face(column).corners, p->mesh, true),
+                                 to_real(lane_numbers() + (first_.column + column)) - p->viewport.centre_column,
+                                 static_cast<float>(first_.row) - p->viewport.centre_row);
     const i32 flags = where(covers_beside(&plane, -1.0f, 0.0f), 1, 0) | where(covers_beside(&plane, 1.0f, 0.0f), 2, 0) |
                       where(covers_beside(&plane, 0.0f, -1.0f), 4, 0) | where(covers_beside(&plane, 0.0f, 1.0f), 8, 0) |
                       where(plane.live, 1 << NEIGHBOURS, 0);
@@ -71,70 +90,95 @@ class KeptRow {
   }
 
   Place first_;
+  const int* ids_;
+  int length_;
   unsigned char kept_[room / LANES];
-  alignas(64) float words_[WORDS][room]{};
+  alignas(64) float words_[WORDS][room];
 };
 
 // Marks one row at a time. Each step has its own loop over the row's vectors, so that their loads overlap.
 class RowMarker {
  public:
-  ALWAYS_INLINE void mark(const EdgeGradientParams* p, const cpu::Chunk& chunk, Place at) {
-    const bool goes_on = at.row > 0 && started_;
+  template <bool smooth>
+  ALWAYS_INLINE void mark(const EdgeGradientParams* p, const cpu::Chunk& chunk, i64 grid_row, Place at) {
     KeptRow &row = rows_[at.row & 1], &next = rows_[~at.row & 1];
-    if (!goes_on) row.start(at);
-    next.start({at.image, at.row + 1, at.column});
-    started_ = true;
+    const int* ids = p->triangle + grid_row * p->grid.width + at.column;
+    const int length = p->grid.width - at.column;
+    const bool is_last = at.row + 1 == p->grid.height;
+    if (at.row == 0 || grid_row == chunk.first_row) row.start(at, ids, length);
+    next.start({at.image, at.row + 1, at.column}, is_last ? ids : ids + p->grid.width, is_last ? 0 : length);
     const auto lanes_of = [&](int column)
                               ALWAYS_INLINE { return lanes_at(p->grid, at.image, at.row, at.column + column, false); };
+    const auto shown_at = [&](int column) ALWAYS_INLINE -> Shown {
+      return {row.triangles(p->mesh, column), row.triangles(p->mesh, column + 1), next.triangles(p->mesh, column)};
+    };
 
-    count_ = 0;
-    for (int column = 0, end = end_of_row(p->grid, chunk, at) - at.column; column < end; column += LANES) {
-      const Lanes lanes = lanes_of(column);
-      if (p->shading != SHADING_FLAT && is_uniform(p->triangle, p->grid, lanes)) continue;
-      marks_[count_] = mark_candidates(p, lanes);
-      columns_[count_] = column;
-      count_ += any_lane(marks_[count_] != 0) ? 1 : 0;
-    }
-    for (int index = 0; index < count_; ++index) {
-      for_each_reached(row, next, columns_[index], marks_[index],
-                       [&](KeptRow& kept, int column) ALWAYS_INLINE { kept.keep_faces(p, column); });
-    }
-    revise([&](int column, i32 marks) ALWAYS_INLINE {
-      return without_joined(marks, row.face(column), row.face(column + 1), next.face(column));
+    list_vectors(row, next, chunk.end_column - at.column, !smooth && p->shading == SHADING_FLAT);
+    if (count_ == 0) return;
+    const Survey survey = SURVEY_OF(p);
+    i32 lowest = p->mesh.triangles, highest = -1;
+    revise([&](int column, int /*index*/) ALWAYS_INLINE {
+      const Shown shown = shown_at(column);
+      const mask exists = is_index(shown.own, p->mesh.triangles);
+      lowest = where(exists, min(lowest, shown.own), lowest), highest = where(exists, max(highest, shown.own), highest);
+      note_seen(survey, at.image, shown);
+      return smooth ? candidates_by_triangle(p, shown, row.has_pixel(column + 1), next.has_pixel(column))
+                    : candidates_by_colour(p, lanes_of(column), shown);
     });
-    if (p->shading == SHADING_SMOOTH) {
-      revise([&](int column, i32 marks) ALWAYS_INLINE { return with_seams(p, lanes_of(column), marks); });
-    }
+    widen_range(survey, at.image, lowest, highest >= 0), widen_range(survey, at.image, highest, highest >= 0);
+
     for (int index = 0; index < count_; ++index) {
-      for_each_reached(row, next, columns_[index], doubtful(row, next, columns_[index], marks_[index]),
-                       [&](KeptRow& kept, int column) ALWAYS_INLINE { kept.keep_planes(p, column); });
+      next.keep_faces(p, columns_[index]);
+      row.keep_faces(p, columns_[index]), row.keep_faces(p, columns_[index] + LANES);
     }
-    revise([&](int column, i32 marks) ALWAYS_INLINE {
-      const i32 tested = doubtful(row, next, column, marks);
-      if (!any_lane(tested != 0)) return marks;
-      return marks ^ (tested & (still(row, row, column, 1) | still(row, next, column, 3)));
+    revise([&](int column, int index) ALWAYS_INLINE {
+      return without_joined(marks_[index], row.face(column), row.face(column + 1), next.face(column));
+    });
+    if constexpr (smooth) {
+      revise([&](int column, int index)
+                 ALWAYS_INLINE { return with_seams(p, lanes_of(column), shown_at(column), marks_[index]); });
+    }
+
+    for (int index = 0; index < count_; ++index) {
+      const int column = columns_[index];
+      const i32 tested = doubtful(row, next, column, marks_[index]);
+      const unsigned across = lane_bits(is_apart(tested, 1)), down = lane_bits(is_apart(tested, 3));
+      if ((across | down) != 0) row.keep_planes(p, column);
+      if (across >> (LANES - 1) != 0) row.keep_planes(p, column + LANES);
+      if (down != 0) next.keep_planes(p, column);
+    }
+    revise([&](int column, int index) ALWAYS_INLINE {
+      const i32 tested = doubtful(row, next, column, marks_[index]);
+      if (!any_lane(tested != 0)) return marks_[index];
+      return marks_[index] ^ (tested & (still(row, row, column, 1) | still(row, next, column, 3)));
     });
     for (int index = 0; index < count_; ++index) store_marks(p, lanes_of(columns_[index]), marks_[index]);
   }
 
  private:
-  // Replaces each vector's marks, and drops those that are left with none.
-  ALWAYS_INLINE void revise(const auto& revised) {
-    const int count = count_;
-    count_ = 0;
-    for (int index = 0; index < count; ++index) {
-      const i32 marks = revised(columns_[index], marks_[index]);
-      columns_[count_] = columns_[index], marks_[count_] = marks;
-      count_ += any_lane(marks != 0) ? 1 : 0;
+  // Those of the first `width` columns in which a pixel's id may differ from a neighbour's, or else all.
+  ALWAYS_INLINE void list_vectors(const KeptRow& row, const KeptRow& next, int width, bool all) {
+    int count = 0, column = 0;
+    for (; !all && column < width && next.has_vector(column + 1); column += LANES) {
+      prefetch_line(next.ids() + column + (next.ids() - row.ids()));
+      const i32 own = load_ids(row.ids() + column);
+      columns_[count] = column;
+      count += all_lanes(own == load_ids(row.ids() + column + 1) && own == load_ids(next.ids() + column)) ? 0 : 1;
     }
+    for (; column < width; column += LANES) columns_[count++] = column;
+    count_ = count;
   }
 
-  // The vectors that hold the pixels of the pairs that are marked as apart.
-  static ALWAYS_INLINE void for_each_reached(KeptRow& row, KeptRow& next, int column, i32 marks, const auto& visit) {
-    const unsigned across = lane_bits(is_apart(marks, 1)), down = lane_bits(is_apart(marks, 3));
-    if ((across | down) != 0) visit(row, column);
-    if (across >> (LANES - 1) != 0) visit(row, column + LANES);
-    if (down != 0) visit(next, column);
+  // Replaces each vector's marks, and drops those that are left with none.
+  ALWAYS_INLINE void revise(const auto& revised) {
+    int kept = 0;
+    for (int index = 0, count = count_; index < count; ++index) {
+      const int column = columns_[index];
+      const i32 marks = revised(column, index);
+      columns_[kept] = column, marks_[kept] = marks;
+      kept += any_lane(marks != 0) ? 1 : 0;
+    }
+    count_ = kept;
   }
 
   // The marks that planes may clear: of two triangles that are apart, and whose colour does not jump.
@@ -158,28 +202,31 @@ class RowMarker {
   i32 marks_[KeptRow::room / LANES];
   int columns_[KeptRow::room / LANES];
   int count_ = 0;
-  bool started_ = false;
 };
 
 // `channels` is the parameters' own, or zero to leave it variable.
-template <int channels>
+template <int channels, bool smooth>
 OUT_OF_LINE void mark_chunk(const EdgeGradientParams& shared, const cpu::Chunk& chunk) {
   EdgeGradientParams params = shared;
   if constexpr (channels > 0) params.channels = channels;
+  if constexpr (smooth) params.shading = SHADING_SMOOTH;
   RowMarker marker;
   Place at = first_place(params.grid, chunk);
   for (i64 row = chunk.first_row; row < chunk.end_row; ++row, at = next_row(params.grid, chunk, at)) {
-    marker.mark(&params, chunk, at);
+    marker.mark<smooth>(&params, chunk, row, at);
   }
 }
 
 void mark_borders(const void* shared, const cpu::Chunk& chunk) {
   const EdgeGradientParams& params = *static_cast<const EdgeGradientParams*>(shared);
-  const auto mark = params.channels == 1   ? mark_chunk<1>
-                    : params.channels == 3 ? mark_chunk<3>
-                    : params.channels == 4 ? mark_chunk<4>
-                                           : mark_chunk<0>;
-  mark(params, chunk);
+  const auto mark = [&]<int channels>() {
+    if (params.shading == SHADING_SMOOTH) return mark_chunk<channels, true>(params, chunk);
+    mark_chunk<channels, false>(params, chunk);
+  };
+  if (params.channels == 1) return mark.operator()<1>();
+  if (params.channels == 3) return mark.operator()<3>();
+  if (params.channels == 4) return mark.operator()<4>();
+  mark.operator()<0>();
 }
 
 KERNELS_END

@@ -67,6 +67,7 @@ DEVICE void move_other_border(const EdgeGradientParams* p, Scene scene, PixelPai
 }
 
 DEVICE void prefetch_pixel(const EdgeGradientParams* p, i64 pixel) {
+  prefetch_line(p->crossings + first_key_of(p->layout, pixel));
   for (int row = 0; row < 2; ++row, pixel += p->layout.width) {
     prefetch_line(p->color + pixel * p->channels);
     prefetch_line(p->grad_color + pixel * p->channels);

@@ -94,36 +94,40 @@ DEVICE mask can_differ(const EdgeGradientParams* p, i32 own, i32 other) {
   return own != other || (p->shading == SHADING_FLAT && own >= 0);
 }
 
-// Surveys the pixels for the search, and marks as apart each pair that may have a border.
-DEVICE i32 mark_candidates(const EdgeGradientParams* p, Lanes lanes) {
-  const Lanes next_column = neighbour_of(lanes, p->grid, 1), next_row = neighbour_of(lanes, p->grid, 3);
-  const i32 own = load_triangle(p->triangle, p->mesh, lanes), right = load_triangle(p->triangle, p->mesh, next_column),
-            below = load_triangle(p->triangle, p->mesh, next_row);
-  if (any_lane(own != right || own != below)) {
-    const Survey survey = SURVEY_OF(p);
-    if (!CLAIMS_KEYS) clear_keys(p->crossings, p->layout, only(lanes, next_column.live || next_row.live));
-    note_shown(survey, lanes.image, own, right, below);
-  }
-  const Lanes some = only(lanes, can_differ(p, own, right) || can_differ(p, own, below));
+DEVICE Shown load_around(const EdgeGradientParams* p, Lanes lanes) {
+  const Shown at = {load_triangle(p->triangle, p->mesh, lanes),
+                    load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, 1)),
+                    load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, 3))};
+  return at;
+}
+
+// Marks as apart each pair that has a gradient and differs in colour.
+DEVICE i32 candidates_by_colour(const EdgeGradientParams* p, Lanes lanes, Shown at) {
+  const Lanes some = only(lanes, can_differ(p, at.own, at.right) || can_differ(p, at.own, at.below));
   if (!any_lane(some.live)) return 0;
-  const bool smooth = p->shading == SHADING_SMOOTH;
-  const mask pulls = smooth ? some.live : has_gradient(p, some);
-  const i32 material = smooth && p->face_materials ? material_of(p, own, some.live) : 0;
+  const mask pulls = has_gradient(p, some);
   i32 marks = 0;
   UNROLL
   for (int neighbour = 1; neighbour < NEIGHBOURS; neighbour += 2) {
-    const i32 other = is_vertical(neighbour) ? below : right;
-    const Lanes second = only(is_vertical(neighbour) ? next_row : next_column, can_differ(p, own, other));
-    ColourChange change = {second.live, false};
-    if (!smooth) {
-      if (any_lane(second.live && !pulls)) change.differs = second.live && (pulls || has_gradient(p, second));
-      if (any_lane(change.differs)) change = colour_change(p, only(lanes, change.differs), neighbour, own, other);
-    } else if (p->face_materials) {
-      change.jumps = second.live && material_of(p, other, second.live) != material;
-    }
+    const i32 other = is_vertical(neighbour) ? at.below : at.right;
+    const Lanes second = neighbour_of(only(lanes, can_differ(p, at.own, other)), p->grid, neighbour);
+    mask live = second.live && pulls;
+    if (any_lane(second.live && !pulls)) live = live || has_gradient(p, second);
+    if (!any_lane(live)) continue;
+    const ColourChange change = colour_change(p, only(lanes, live), neighbour, at.own, other);
     marks = marks | where(change.jumps, jump_bit(neighbour), 0) | where(change.differs, apart_bit(neighbour), 0);
   }
   return marks;
+}
+
+// Where colours are smooth, it is each pair of two triangles. The masks hold where there is such a neighbour.
+DEVICE i32 candidates_by_triangle(const EdgeGradientParams* p, Shown at, mask has_right, mask has_below) {
+  const mask across = has_right && at.own != at.right, down = has_below && at.own != at.below;
+  const i32 marks = where(across, apart_bit(1), 0) | where(down, apart_bit(3), 0);
+  if (!p->face_materials) return marks;
+  const i32 own = material_of(p, at.own, across || down);
+  return marks | where(across && material_of(p, at.right, across) != own, jump_bit(1), 0) |
+         where(down && material_of(p, at.below, down) != own, jump_bit(3), 0);
 }
 
 // Triangles that share a vertex are not apart.
@@ -133,11 +137,10 @@ DEVICE i32 without_joined(i32 marks, Face own, Face right, Face below) {
 }
 
 // A smooth colour may still jump between triangles that are apart, as at a hard edge whose vertices are split.
-DEVICE i32 with_seams(const EdgeGradientParams* p, Lanes lanes, i32 marks) {
-  const i32 own = load_triangle(p->triangle, p->mesh, lanes);
+DEVICE i32 with_seams(const EdgeGradientParams* p, Lanes lanes, Shown at, i32 marks) {
   UNROLL
   for (int neighbour = 1; neighbour < NEIGHBOURS; neighbour += 2) {
-    const i32 other = load_triangle(p->triangle, p->mesh, neighbour_of(lanes, p->grid, neighbour));
+    const i32 own = at.own, other = is_vertical(neighbour) ? at.below : at.right;
     const Lanes apart = only(lanes, is_apart(marks, neighbour) && (own | other) >= 0);
     if (!any_lane(apart.live)) continue;
     marks = marks | where(colour_change(p, apart, neighbour, own, other).jumps, jump_bit(neighbour), 0);
@@ -151,20 +154,23 @@ DEVICE void store_marks(const EdgeGradientParams* p, Lanes lanes, i32 marks) {
 
 #ifdef ANYRAST_GPU
 
-DEVICE Face face_at(const EdgeGradientParams* p, Lanes lanes) {
-  return fetch_face(p->tri, p->mesh, load_triangle(p->triangle, p->mesh, lanes), lanes.live);
-}
-
-// The grid is the pixels. A CPU's loop is in cpu_marking.h.
+// It also surveys the pixels, which are its grid. A CPU's loop is in cpu_marking.h.
 DEVICE void mark_borders_lanes(const EdgeGradientParams* p, Lanes lanes, Sums* sums) {
   (void)sums;
-  i32 marks = mark_candidates(p, lanes);
+  const Shown at = load_around(p, lanes);
+  const mask has_right = neighbour_of(lanes, p->grid, 1).live, has_below = neighbour_of(lanes, p->grid, 3).live;
+  if (at.own != at.right || at.own != at.below) {
+    const Survey survey = SURVEY_OF(p);
+    clear_keys(p->crossings, p->layout, only(lanes, has_right || has_below));
+    note_shown(survey, lanes.image, at);
+  }
+  const bool smooth = p->shading == SHADING_SMOOTH;
+  i32 marks = smooth ? candidates_by_triangle(p, at, has_right, has_below) : candidates_by_colour(p, lanes, at);
   if (marks == 0) return;
-  marks =
-      without_joined(marks, face_at(p, lanes), face_at(p, neighbour_of(only(lanes, is_apart(marks, 1)), p->grid, 1)),
-                     face_at(p, neighbour_of(only(lanes, is_apart(marks, 3)), p->grid, 3)));
-  if (marks == 0) return;
-  store_marks(p, lanes, p->shading == SHADING_SMOOTH ? with_seams(p, lanes, marks) : marks);
+  marks = without_joined(marks, fetch_face(p->tri, p->mesh, at.own, true),
+                         fetch_face(p->tri, p->mesh, at.right, is_apart(marks, 1)),
+                         fetch_face(p->tri, p->mesh, at.below, is_apart(marks, 3)));
+  if (marks != 0) store_marks(p, lanes, smooth ? with_seams(p, lanes, at, marks) : marks);
 }
 
 LANE_KERNEL(mark_borders, EdgeGradientParams, mark_borders_lanes)

@@ -168,7 +168,7 @@ DEVICE void trace_silhouettes_lanes(const OutlineParams* p, Lanes lanes, Sums* s
   }
 }
 
-LANE_KERNEL(list_silhouettes, OutlineParams, list_silhouettes_lanes)
+LANE_KERNEL_ON_CHOSEN(list_silhouettes, OutlineParams, suspect_edges, prefetch_faces, list_chosen)
 LANE_KERNEL(survey_pixels, OutlineParams, survey_pixels_lanes)
 LANE_KERNEL(trace_silhouettes, OutlineParams, trace_silhouettes_lanes)
 

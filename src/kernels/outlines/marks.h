@@ -173,6 +173,11 @@ DEVICE void visit_marks(const void* shared, const cpu::Chunk& chunk) {
     const int end = end_of_row(grid, chunk, at);
     int column = at.column;
     for (; column + 8 <= end; column += 8) {
+      if (column % sizeof(i32) == 0 && end - column >= static_cast<int>(sizeof(i32)) &&
+          !any_lane(to_bits(load_vector(reinterpret_cast<const float*>(marks + column))) != 0)) {
+        column += static_cast<int>(sizeof(i32)) - 8;
+        continue;
+      }
       std::uint64_t eight;
       __builtin_memcpy(&eight, marks + column, sizeof eight);
       if (eight == 0) continue;

@@ -37,6 +37,9 @@ enum { SHORT_EDGES, LONG_EDGES, EDGE_LENGTHS };
 // An image's range of shown triangles, as two maxima that start at zero.
 enum { SHOWN_END, SHOWN_TO_LAST, SHOWN_WORDS };
 
+// How many poses an int can span, in floats.
+HOST_DEVICE i64 poses_in_reach(MeshSizes mesh) { return 0x7fffffff / (4 * (i64)mesh.vertices) + 1; }
+
 // A mark has a bit for each neighbour across an outline, and then one for each pair that is measured from its second
 // pixel.
 enum { NEIGHBOUR_BITS = 15, REVERSED_SHIFT = 4 };
@@ -77,6 +80,7 @@ typedef struct {
   MeshSizes mesh;
   Viewport viewport;
   int images, partitions;
+  int poses, poses_at_once;
   int is_soup;
   int long_edge_bits;  // A long edge is shared among 2 to this power lanes.
   int like_nvdiffrast;

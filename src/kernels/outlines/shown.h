@@ -39,11 +39,11 @@ DEVICE void survey_pixels_lanes(const OutlineParams* p, Lanes lanes, Sums* sums)
   (void)sums;
   if (p->triangle && is_uniform(p->triangle, p->grid, lanes)) return;
   const Lanes next_column = neighbour_of(lanes, p->grid, 1), next_row = neighbour_of(lanes, p->grid, 3);
-  const i32 own = load_shown(p, lanes), right = load_shown(p, next_column), below = load_shown(p, next_row);
-  if (!any_lane(own != right || own != below)) return;
+  const Shown at = {load_shown(p, lanes), load_shown(p, next_column), load_shown(p, next_row)};
+  if (!any_lane(at.own != at.right || at.own != at.below)) return;
   if (!p->like_nvdiffrast) clear_keys(p->crossings, p->layout, only(lanes, next_column.live || next_row.live));
   const Survey survey = SURVEY_OF(p);
-  note_shown(survey, lanes.image, own, right, below);
+  note_shown(survey, lanes.image, at);
 }
 
 KERNELS_END

@@ -38,26 +38,40 @@ DEVICE GLOBAL unsigned char* shown_triangles(GLOBAL int* shown, int images) {
   return (GLOBAL unsigned char*)(shown + (i64)images * SHOWN_WORDS);
 }
 
-// Notes which triangles show, given those of some pixels and of their next column and row.
-DEVICE void note_shown(Survey survey, int image, i32 own, i32 right, i32 below) {
-  // Each triangle that shows has such a pixel.
-  const mask is_last = own != right && own != below && is_index(own, survey.mesh.triangles);
-  if (survey.is_soup) {
-    GLOBAL unsigned char* seen = shown_triangles(survey.shown, survey.images) +
-                                 (survey.mesh.vertices_per_image != 0 ? (i64)image * survey.mesh.triangles : 0);
-    FOR_EACH_LANE(lane, is_last) atomic_mark(seen + lane_of(own, lane));
-  }
-  // The last pixel of the highest triangle is above both these neighbours, and that of the lowest below. Few others
-  // are.
-  const mask peaks = own > right && own > below, dips = (own < right || right < 0) && (own < below || below < 0);
-  const mask extreme = is_last && (peaks || dips);
-  if (is_idle_thread(extreme)) return;
+// The triangles of some pixels, and of those in the next column and row.
+typedef struct {
+  i32 own, right, below;
+} Shown;
+
+// Each triangle that shows has such a pixel.
+DEVICE mask is_last_of_triangle(Survey survey, Shown at) {
+  return at.own != at.right && at.own != at.below && is_index(at.own, survey.mesh.triangles);
+}
+
+DEVICE void note_seen(Survey survey, int image, Shown at) {
+  if (!survey.is_soup) return;
+  GLOBAL unsigned char* seen = shown_triangles(survey.shown, survey.images) +
+                               (survey.mesh.vertices_per_image != 0 ? (i64)image * survey.mesh.triangles : 0);
+  FOR_EACH_LANE(lane, is_last_of_triangle(survey, at)) atomic_mark(seen + lane_of(at.own, lane));
+}
+
+DEVICE void widen_range(Survey survey, int image, i32 triangle, mask live) {
+  if (is_idle_thread(live)) return;
   GLOBAL int* words = survey.shown + (i64)image * SHOWN_WORDS;
   const ShownRange range = range_from(survey.mesh, glance_at(words + SHOWN_TO_LAST), glance_at(words + SHOWN_END));
-  FOR_EACH_LANE(lane, extreme && (own < range.first || own >= range.end)) {
-    atomic_raise(words + SHOWN_END, lane_of(own, lane) + 1);
-    atomic_raise(words + SHOWN_TO_LAST, survey.mesh.triangles - lane_of(own, lane));
+  FOR_EACH_LANE(lane, live && (triangle < range.first || triangle >= range.end)) {
+    atomic_raise(words + SHOWN_END, lane_of(triangle, lane) + 1);
+    atomic_raise(words + SHOWN_TO_LAST, survey.mesh.triangles - lane_of(triangle, lane));
   }
+}
+
+DEVICE void note_shown(Survey survey, int image, Shown at) {
+  note_seen(survey, image, at);
+  // The last pixel of the highest triangle is above both these neighbours, and that of the lowest below. Few others
+  // are.
+  const mask peaks = at.own > at.right && at.own > at.below,
+             dips = (at.own < at.right || at.right < 0) && (at.own < at.below || at.below < 0);
+  widen_range(survey, image, at.own, is_last_of_triangle(survey, at) && (peaks || dips));
 }
 
 KERNELS_END

@@ -3,6 +3,7 @@
 
 #include "kernels/mesh/fetch.h"
 #include "kernels/outlines/ledger.h"
+#include "kernels/outlines/located.h"
 #include "kernels/outlines/params.h"
 #include "kernels/outlines/winding.h"
 
@@ -29,30 +30,46 @@ DEVICE i32 token_of(i32 vertex, int pose) {
 // triangle lies in the picture. Where the surface goes on, the two triangles cancel. The grid is the triangles.
 DEVICE void balance_edges_lanes(const TopologyParams* p, Lanes lanes, Ledger* ledger) {
   const Face face = checked_face(in_order(load_corners(p->tri, lanes)), p->mesh, lanes.live);
+  const LocatedCorners at = locate_corners(p->pos, face);
   i32 to_lowest = 0, to_middle = 0;
   NO_UNROLL
   for (int pose = 0; pose < p->poses; ++pose) {
-    const CornerValues v = fetch_positions(p->pos, p->mesh, pose, face);
+    const CornerValues v = positions_in(&at, p->mesh, pose);
     const real winding = winding_of(v.a, v.b, v.c);
     const i32 side = where(has_area(winding), where(winding > 0.0f, 1, -1), 0);
     const i32 middle = token_of(face.corners.b, pose), highest = token_of(face.corners.c, pose);
     to_lowest = wrapping_dot(side, middle, -side, highest, to_lowest);
     to_middle = wrapping_dot(side, highest, 0, 0, to_middle);
   }
-  FOR_EACH_LANE(lane, face.live) {
-    post(ledger, p->balances, lane_of(face.corners.a, lane), lane_of(to_lowest, lane));
-    post(ledger, p->balances, lane_of(face.corners.b, lane), lane_of(to_middle, lane));
-  }
+  post(ledger, p->balances, face.corners.a, to_lowest, face.live);
+  post(ledger, p->balances, face.corners.b, to_middle, face.live);
+}
+
+// The balances of a triangle's two lower vertices.
+typedef struct {
+  Located lowest, middle;
+  i32 opposite_lowest;  // That edge's bit. Zero if there is no such triangle.
+} Balances;
+
+DEVICE Balances locate_balances(const TopologyParams* p, Lanes lanes) {
+  const Face face = checked_face(load_corners(p->tri, lanes), p->mesh, lanes.live);
+  const Corners v = face.corners, sorted = in_order(v);
+  GLOBAL const float* table = (GLOBAL const float*)p->balances;
+  const Balances at = {locate(table, 1, sorted.a, face.live), locate(table, 1, sorted.b, face.live),
+                       where(face.live, where(v.a == sorted.a, 1, where(v.b == sorted.a, 2, 4)), 0)};
+  return at;
 }
 
 // An edge is a suspect if its lower vertex is out of balance. Each triangle with one clears its share of the table.
-DEVICE void mark_suspects_lanes(const TopologyParams* p, Lanes lanes, Sums* sums) {
+DEVICE void mark_unbalanced(const TopologyParams* p, Lanes lanes, const Balances* at, Sums* sums) {
   (void)sums;
-  const Face face = checked_face(load_corners(p->tri, lanes), p->mesh, lanes.live);
-  const Corners v = face.corners, sorted = in_order(v);
-  const i32 opposite_lowest = where(v.a == sorted.a, 1, where(v.b == sorted.a, 2, 4));
-  const i32 suspects = where(gather_int(p->balances, sorted.a, face.live) != 0, 7 ^ opposite_lowest, 0) |
-                       where(gather_int(p->balances, sorted.b, face.live) != 0, opposite_lowest, 0);
+  const mask exists = at->opposite_lowest != 0;
+  const i32 suspects = where(exists && to_bits(load_located(&at->lowest, 0, 1).x) != 0, 7 ^ at->opposite_lowest, 0) |
+                       where(to_bits(load_located(&at->middle, 0, 1).x) != 0, at->opposite_lowest, 0);
+  if (shortcut_for_all(suspects == 0)) {
+    store_byte(p->suspects, lanes, 0);
+    return;
+  }
   store_byte(p->suspects, lanes, suspects);
   const i32 share = take_numbers(p->balances + p->mesh.vertices, suspects != 0);
   FOR_EACH_LANE(lane, suspects != 0) {

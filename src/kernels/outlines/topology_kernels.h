@@ -2,6 +2,7 @@
 // which threads arrive.
 #pragma once
 
+#include "kernels/outlines/chosen.h"
 #include "kernels/outlines/suspects.h"
 
 KERNELS_BEGIN
@@ -71,26 +72,24 @@ DEVICE i32 edges_to_match(const TopologyParams* p, Lanes lanes) {
 }
 
 // The edges to enter, a bit for each. An improper triangle has none, and gets -1 for its slots.
-DEVICE i32 prefetch_edges(const TopologyParams* p, Lanes lanes) {
-  const i32 wanted = edges_to_match(p, lanes);
-  if (!any_lane(wanted != 0)) return wanted;
-  const Lanes needed = only(lanes, wanted != 0);
-  const Lanes improper = only(needed, !is_proper(p, load_corners(p->tri, needed), needed.live));
-  const real none = from_bits(-1);
-  if (any_lane(improper.live)) store4((GLOBAL float*)p->topology, 3, 3, improper, make4(none, none, none, none));
-  const i32 edges = where(improper.live, 0, wanted);
+DEVICE i32 prefetch_edges(const TopologyParams* p, Chosen chosen) {
+  const mask live = chosen.bits != 0;
+  const mask improper = live && !is_proper(p, gather_corners(p->tri, chosen.element, live), live);
+  FOR_EACH_OF_THREE_BITS(lane, corner, where(improper, 7, 0)) {
+    p->topology[3 * lane_of(chosen.element, lane) + corner] = -1;
+  }
+  const i32 edges = where(improper, 0, chosen.bits);
   FOR_EACH_OF_THREE_BITS(lane, corner, edges) {
-    const OppositeEdge edge = edge_opposite(p, element_of(lanes, lane), corner);
+    const OppositeEdge edge = edge_opposite(p, lane_of(chosen.element, lane), corner);
     prefetch_line(p->edges + (i64)slot_of(p, first_key(edge.low, edge.high)) * EDGE_WORDS);
   }
   return edges;
 }
 
 // Leaves each edge's slot in `topology`.
-DEVICE void enter_edges(const TopologyParams* p, Lanes lanes, const i32* edges, Sums* sums) {
-  (void)sums;
-  FOR_EACH_OF_THREE_BITS(lane, corner, *edges) {
-    const int triangle = element_of(lanes, lane);
+DEVICE void enter_edges(const TopologyParams* p, Chosen chosen) {
+  FOR_EACH_OF_THREE_BITS(lane, corner, chosen.bits) {
+    const int triangle = lane_of(chosen.element, lane);
     p->topology[3 * triangle + corner] = enter_edge(p, triangle, corner);
   }
 }
@@ -105,28 +104,26 @@ DEVICE int facing_vertex(const TopologyParams* p, GLOBAL const int* words, int o
   return paired ? lowest ^ highest ^ own : -1;
 }
 
-DEVICE i32 prefetch_slots(const TopologyParams* p, Lanes lanes) {
-  const i32 edges = edges_to_match(p, lanes);
-  FOR_EACH_OF_THREE_BITS(lane, corner, edges) {
-    const int slot = p->topology[3 * element_of(lanes, lane) + corner];
+DEVICE i32 prefetch_slots(const TopologyParams* p, Chosen chosen) {
+  FOR_EACH_OF_THREE_BITS(lane, corner, chosen.bits) {
+    const int slot = p->topology[3 * lane_of(chosen.element, lane) + corner];
     if (slot >= 0) prefetch_line(p->edges + (i64)slot * EDGE_WORDS);
   }
-  return edges;
+  return chosen.bits;
 }
 
 // Turns each slot in `topology` into the vertex that faces its corner.
-DEVICE void read_slots(const TopologyParams* p, Lanes lanes, const i32* edges, Sums* sums) {
-  (void)sums;
-  FOR_EACH_OF_THREE_BITS(lane, corner, *edges) {
-    const int index = 3 * element_of(lanes, lane) + corner, slot = p->topology[index];
+DEVICE void read_slots(const TopologyParams* p, Chosen chosen) {
+  FOR_EACH_OF_THREE_BITS(lane, corner, chosen.bits) {
+    const int index = 3 * lane_of(chosen.element, lane) + corner, slot = p->topology[index];
     if (slot >= 0) p->topology[index] = facing_vertex(p, p->edges + (i64)slot * EDGE_WORDS, p->tri[index]);
   }
 }
 
 LANE_KERNEL(hash_places, TopologyParams, hash_places_lanes)
 LANE_KERNEL_WITH_LEDGER(balance_edges, TopologyParams, balance_edges_lanes)
-LANE_KERNEL(mark_suspects, TopologyParams, mark_suspects_lanes)
-LANE_KERNEL_2(insert_edges, TopologyParams, i32, prefetch_edges, enter_edges)
-LANE_KERNEL_2(match_edges, TopologyParams, i32, prefetch_slots, read_slots)
+LANE_KERNEL_2(mark_suspects, TopologyParams, Balances, locate_balances, mark_unbalanced)
+LANE_KERNEL_ON_CHOSEN(insert_edges, TopologyParams, edges_to_match, prefetch_edges, enter_edges)
+LANE_KERNEL_ON_CHOSEN(match_edges, TopologyParams, edges_to_match, prefetch_slots, read_slots)
 
 KERNELS_END
