@@ -129,6 +129,7 @@ void DrawMesh::rasterize(Job& job, const Shading& shading, int pass, kernels::Ra
   std::tie(outputs.pos, outputs.tri, outputs.mesh) = std::tie(shading.pos, shading.tri, shading.mesh);
   if (pass != kernels::ALL_FACES || uses(kernels::MATERIAL_ONE_SIDED | kernels::MATERIAL_CUTOUT)) {
     outputs.faces = shading.faces;
+    outputs.uv2 = shading.uv2;
     outputs.material_count = shading.material_count;
     outputs.face_pass = pass;
     outputs.has_cutouts = uses(kernels::MATERIAL_CUTOUT) ? 1 : 0;
