@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from anyrast import camera, files, mesh
-from support.mesh_files import QUARTERS, write_obj
+from support.mesh_files import QUARTERS, SQUARE, SQUARE_FACES, write_obj
 from support.processes import contents, run_command, run_python, run_ranks
 
 
@@ -77,6 +77,50 @@ def test_unlit_shows_the_texture_as_it_is(render):
     picture = files.read_image("a.png")
     assert np.unique(picture[picture[..., 3] > 0][:, :3], axis=0).tolist() == [[255, 0, 0]]
     assert camera.read_views("a.cameras.json")[0].image == "a.png"
+
+
+def test_side_images_hold_the_surfaces_position_and_material(render):
+    paint = mesh.Material((0.8, 0.4, 0.2, 1), metallic=0.2, roughness=0.6)
+    mesh.save("box.glb", replace(mesh.cube(), materials=(paint,)).transformed(np.diag([3, 1, 1, 1])).moved((5, 0, 0)))
+    options = "--position", "--base-color", "--metallic-roughness", "--mask"
+    assert (
+        render("box.glb", "-o", "a.png", "--azimuth", 0, "--elevation", 0, "--orthographic", *options).returncode == 0
+    )
+    position, color, material, mask = (files.read_image(f"a.{option[2:]}.png") for option in options)
+    inside = mask[..., 0] == 255
+    assert inside.sum() == 36 * 12 and not any(image[~inside].any() for image in (position, color, material))
+    assert (color[inside] == (204, 102, 51, 255)).all() and (material[inside] == (51, 153, 51, 255)).all()
+    *centre, side = map(float, files.read_notes("a.position.png")["anyrast-cube"].split())
+    rows, columns = np.nonzero(inside)
+    expected = np.column_stack([5 + (columns - 19.5) / 6, (14.5 - rows) / 6, np.ones(len(rows))])
+    np.testing.assert_allclose(centre + (position[inside][:, :3] / 255 - 0.5) * side, expected, atol=side / 500)
+    assert render("box.glb", "-o", "a.png").returncode == 0
+    assert listing(".") == ["a.png", "box.glb", "cube.obj"]
+
+
+def write_environment(path, rgb):
+    """A Radiance file of one colour, in 256ths of 2."""
+    Path(path).write_bytes(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 4\n" + bytes([*rgb, 129]) * 8)
+
+
+def test_an_environment_lights_the_mesh_and_counts_as_an_input(render):
+    pytest.importorskip("OpenImageIO")
+    for channel in 0, 2:
+        write_environment("sky.hdr", 128 * (np.arange(3) == channel).astype(int))
+        assert "1 rendered" in render(".", "-o", "out", "--environment", "sky.hdr").stdout
+        assert "1 skipped" in render(".", "-o", "out", "--environment", "sky.hdr").stdout
+        centre = files.read_image("out/cube.png")[15, 20, :3]
+        assert centre[channel] > 200 and np.delete(centre, channel).max() < 30
+    Path("link.png").symlink_to("sky.hdr")
+    assert "is an input" in render("cube.obj", "-o", "link.png", "--environment", "sky.hdr").stderr
+
+
+def test_one_sided_faces_can_be_drawn_from_behind(render):
+    wall = mesh.Mesh(SQUARE.astype(np.float32), SQUARE_FACES, materials=(mesh.Material(double_sided=False),))
+    mesh.save("wall.glb", wall)
+    for options, alpha in ((), 0), (("--double-sided",), 255):
+        assert render("wall.glb", "-o", "a.png", "--azimuth", 180, *options).returncode == 0
+        assert files.read_image("a.png")[15, 20, 3] == alpha
 
 
 def test_a_mesh_far_from_the_origin_looks_as_it_does_there_and_its_cameras_fit(render):
@@ -153,6 +197,9 @@ def test_under_torchrun_a_rank_with_only_bad_meshes_does_not_end_the_others():
         ("cube.obj -o a.png --fov 0", 1, "fov"),
         ("cube.obj -o a.png --azimuth nan", 1, "azimuth"),
         ("cube.obj -o a.png --up x", 1, "up must be"),
+        ("cube.obj -o a.png --environment sky.hdr", 1, "sky.hdr: No such file"),
+        ("cube.obj -o a.png --environment cube.obj", 1, "not a Radiance HDR"),
+        ("cube.obj -o a.png --environment sky.hdr --unlit", 1, "cannot go with"),
         ("cube.obj -o a.png --size 0x5", 2, "not a size"),
         ("cube.obj -o a.png --backend metal", 2, "not one of"),
     ],

@@ -1,5 +1,6 @@
 """Which files `anyrast render` replaces, removes, skips and spares."""
 
+import errno
 import os
 import shutil
 from dataclasses import replace
@@ -57,6 +58,8 @@ def test_no_map_of_the_mesh_is_replaced_even_if_named(render, library, output):
         ("cube.obj -o .", "cube.png"),
         ("cube.obj -o a.png --normal", "a.normal.png"),
         ("cube.obj -o a.png --normal", "a.cameras.json"),
+        ("cube.obj -o a.png --base-color", "a.base-color.png"),
+        ("cube.obj -o v --views 2 --position", "v/001.position.png"),
         ("cube.obj -o v --views 2", "v/001.png"),
         ("cube.obj -o v --views 2", "v/cameras.json"),
         (". -o out --force", "out/cube.png"),
@@ -138,7 +141,7 @@ def test_a_mesh_is_skipped_only_while_all_that_it_is_drawn_from_is_the_same(rend
 
 
 def test_a_second_run_leaves_nothing_of_the_first_and_takes_nothing_else(render):
-    render("cube.obj -o v --views 4 --depth")
+    render("cube.obj -o v --views 4 --depth --position --base-color --metallic-roughness")
     render("cube.obj -o v/007.png --mask")
     files.write_image("v/003.png", QUARTERS, notes=files.read_notes("v/003.png"))
     assert render("cube.obj -o v --views 2 --normal").returncode == 0
@@ -171,6 +174,22 @@ def test_an_interrupted_run_mixes_no_two_runs_and_can_be_repeated(render, monkey
         assert render(". -o out --views 2").returncode == 130
     assert list(contents("out/cube")) == ["000.png"] and stamps("out/cube") != first
     assert "1 rendered" in render(". -o out --views 2").stdout
+
+
+def test_a_file_that_cannot_be_written_ends_its_own_mesh_alone(render, monkeypatch):
+    write_obj(Path("die.obj"), mesh.cube())
+    write_bytes = files.write_bytes
+
+    def fail_once(path, data):
+        if path == Path("out/cube/001.png"):
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        write_bytes(path, data)
+
+    monkeypatch.setattr(files, "write_bytes", fail_once)
+    run = render(". -o out --views 3")
+    assert run.returncode == 1 and run.stderr.count("No space left") == 1
+    assert "1 rendered, 0 skipped, 1 failed" in run.stdout
+    assert list(contents("out/cube")) == ["000.png"] and len(contents("out/die")) == 4
 
 
 def test_what_version_1_wrote_is_known_as_renders(render):

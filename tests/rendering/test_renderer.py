@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from anyrast import camera, mesh
+from anyrast import camera, light, mesh
 from anyrast.mesh import Material, Mesh
 from anyrast.rendering import Renderer, around, frame, renderer
 from support.mesh_files import QUARTERS, SQUARE, SQUARE_FACES, SQUARE_UV
@@ -17,6 +17,10 @@ def square(material=None, size=1.0, z=0.0, **attributes):
     vertices = ((2 * SQUARE - 1) * (size, size, 0) + (0, 0, z)).astype(np.float32)
     materials = (material,) if material else ()
     return Mesh(vertices, SQUARE_FACES.astype(np.int32), SQUARE_UV, materials=materials, **attributes)
+
+
+def srgb(linear):
+    return 1.055 * linear ** (1 / 2.4) - 0.055
 
 
 def front_view(side=16):
@@ -59,7 +63,7 @@ def test_a_fine_texture_fades_to_its_mean_instead_of_aliasing(backend, pixelated
     stripes = np.full((300, 300, 4), 255, np.uint8)
     stripes[:, ::2, :3] = 0
     picture = unlit(square(Material(texture=stripes, pixelated=pixelated)), backend, side=11)
-    assert_allclose(picture[..., :3], 0.5, atol=0.02)
+    assert_allclose(picture[..., :3], srgb(0.5), atol=0.02)
 
 
 def test_edges_have_partial_alpha_and_the_full_colour(backend):
@@ -78,7 +82,7 @@ def test_materials_and_vertex_colours_multiply(backend):
 def test_see_through_layers_blend_in_depth_order(backend):
     glass = [square(Material((1, 0, 0, 0.5)), z=1), square(Material((0, 0, 1, 0.5)), z=-1)]
     for layers in glass, glass[::-1]:
-        assert_allclose(unlit(mesh.join(layers), backend)[5, 5], (2 / 3, 0, 1 / 3, 0.75), atol=1e-5)
+        assert_allclose(unlit(mesh.join(layers), backend)[5, 5], (srgb(2 / 3), 0, srgb(1 / 3), 0.75), atol=1e-5)
 
 
 def test_holes_in_a_texture_show_what_is_behind_in_every_image(backend):
@@ -118,6 +122,45 @@ def test_back_faces_are_lit_like_front_faces(backend):
     picture = Renderer(model, backend=backend).color(view)
     assert np.ptp(picture[picture[..., 3] == 1][:, 0]) > 0.3
     assert_allclose(Renderer(inside_out, backend=backend).color(view), picture, atol=0.01)
+
+
+def test_a_one_sided_face_shows_from_behind_only_on_request(backend):
+    away = square(Material(double_sided=False))
+    away = replace(away, faces=away.faces[:, ::-1].copy())
+    assert not Renderer(away).color(front_view()).any() and not Renderer(away).geometry(front_view()).mask.any()
+    assert (Renderer(away, double_sided=True).color(front_view())[..., 3] == 1).all()
+
+
+def test_the_other_images_show_the_nearest_surface_that_is_half_opaque(backend):
+    veil, glass = (
+        square(Material((1, 0, 0, 0.4)), z=1),
+        square(Material((0, 0.5, 1, 0.6), metallic=0.25, roughness=0.75)),
+    )
+    names = "depth", "base_color", "metallic_roughness"
+    images = Renderer(mesh.join([veil, glass, square(z=-1)])).images(front_view(), names)
+    assert_allclose(np.hstack([images[name][5, 5] for name in names]), (3, 0, 0.5, 1, 0.25, 0.75), atol=1e-5)
+
+
+@pytest.mark.parametrize("up", ["y", "z"])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (3, 1), (0.01, 5e6)])
+def test_positions_and_depths_are_in_the_meshs_own_space(backend, scale, offset, up):
+    cube = mesh.cube()
+    model = replace(cube, vertices=cube.vertices.astype(np.float64) * scale + offset)
+    (view,) = frame(model, (16, 16), up=up)
+    mask, depth, position = Renderer(model, up=up).images(view, ["mask", "depth", "position"]).values()
+    assert mask.sum() > 80 and not position[~mask].any()
+    assert_allclose(abs(position[mask] - offset).max(1), scale, rtol=1e-3)
+    assert_allclose(-(position[mask] @ view.view[2, :3] + view.view[2, 3]), depth[mask], rtol=1e-4)
+
+
+def test_the_sky_is_above_the_up_axis(backend):
+    sky = np.zeros((8, 16, 3), np.float32)
+    sky[:4] = 1
+    ball = mesh.icosphere(3)
+    for up in "yz":
+        picture = Renderer(ball, light=light.Environment(sky), up=up).color(*frame(ball, (16, 16), [(0, 0)], up=up))
+        assert picture[3, 8, 0] > picture[12, 8, 0] + 0.3
+        assert_allclose(picture[8, 3], picture[8, 12], atol=0.02)
 
 
 def test_bands_leave_no_trace(backend, monkeypatch):

@@ -1,6 +1,5 @@
 """Reading the pictures to bake from a folder."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from anyrast.bake.matching import verdicts_on
 from anyrast.bake.pictures import HUNYUAN_SCALE, HUNYUAN_VIEWS, Picture, hunyuan_pictures, one_for_each
 from anyrast.bake.view_files import ViewFiles, find_views, listing, named_angles, names_one_channel
 from anyrast.mesh import Mesh
-from anyrast.rendering.unlighting import LIGHT_NOTE, STUDIO_LIGHT, Unlighter
+from anyrast.rendering.unlighting import LIGHT_NOTE, Unlighter
 
 
 def _read_shaped(path: Path, resolution: tuple[int, int], wanted: str) -> Pixels:
@@ -26,13 +25,11 @@ def _read_shaped(path: Path, resolution: tuple[int, int], wanted: str) -> Pixels
 
 
 def _with_listed_cameras(found: ViewFiles, mesh: Mesh, backend: str | None) -> list[Picture]:
-    unlighter = functools.cache(lambda: Unlighter(mesh, backend))
+    unlighter = Unlighter(mesh, backend)
     pictures = []
     for path, view in zip(found.colors, found.views, strict=True):
         wanted = f"its camera is for the shape of {view.resolution[1]}x{view.resolution[0]}"
-        image = _read_shaped(path, view.resolution, wanted)
-        if files.read_notes(path).get(LIGHT_NOTE) == STUDIO_LIGHT:
-            image = unlighter().unlit(image, view)
+        image = unlighter.unlit(path, _read_shaped(path, view.resolution, wanted), view)
         pictures.append(Picture(image, view.matrix))
     return pictures
 
@@ -98,7 +95,7 @@ def load_pictures(
     Those are taken in name order, with numbers compared by value. Without `azimuths` and `elevations`, names such as
     front and back give the angles. `folder` may also be a cameras file. `metallic_roughness` is a folder with a second
     picture of each view; those named like `0_mr.png` are found without it.
-    The light of `anyrast render` is taken out of its pictures, which `backend` draws again for that.
+    The light of `anyrast render` is taken out of its pictures. `backend` draws those of version 0.1.0 again for that.
     """
     found = find_views(folder, metallic_roughness)
     if found.cameras is not None:

@@ -42,9 +42,12 @@ def _shows_cutouts(mesh: Mesh, picture: Picture, backend: str | None) -> bool:
     """Whether the mesh's own alpha shapes its outline from this camera, as that of a leaf or a decal does."""
     if not any(map(is_see_through, mesh.materials)):
         return False
-    view = camera.View("", _PREVIEW, np.eye(4), on_host(picture.matrix))
+    to_centre = np.eye(4)
+    to_centre[:3, 3] = -mesh.centered()[1]
+    view = camera.View("", _PREVIEW, to_centre, on_host(picture.matrix) @ np.linalg.inv(to_centre))
     solid = rasterize(camera.project(mesh.vertices, view.matrix), mesh.faces, _PREVIEW, backend=backend).mask
-    return bool(Renderer(mesh, backend=backend).geometry(view).mask.sum() < (1 - _MOST_CUT_OUT) * solid.sum())
+    shown = Renderer(mesh, double_sided=True, backend=backend).images(view, ["mask"])["mask"]
+    return bool(shown.sum() < (1 - _MOST_CUT_OUT) * solid.sum())
 
 
 def verdicts_on(

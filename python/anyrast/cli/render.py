@@ -1,8 +1,10 @@
 """`anyrast render`."""
 
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,18 +37,32 @@ def render(
     orthographic: Annotated[bool, typer.Option("--orthographic", help="Draw without perspective.")] = False,
     up: Annotated[str, typer.Option(metavar="y|z", help="The mesh's up axis.")] = "y",
     unlit: Annotated[bool, typer.Option("--unlit", help="Show the surface's own colours, without light.")] = False,
+    environment: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Light the mesh with a lat-long HDR or EXR picture.")
+    ] = None,
+    double_sided: Annotated[
+        bool, typer.Option("--double-sided", help="Draw the backs of faces that the file says are one-sided.")
+    ] = False,
     depth: Annotated[bool, typer.Option("--depth", help="Also write NAME.depth.png, with 16 bits.")] = False,
     normal: Annotated[bool, typer.Option("--normal", help="Also write NAME.normal.png, in camera space.")] = False,
     mask: Annotated[bool, typer.Option("--mask", help="Also write NAME.mask.png.")] = False,
+    position: Annotated[
+        bool, typer.Option("--position", help="Also write NAME.position.png, within the mesh's bounding cube.")
+    ] = False,
+    base_color: Annotated[bool, typer.Option("--base-color", help="Also write NAME.base-color.png.")] = False,
+    metallic_roughness: Annotated[
+        bool, typer.Option("--metallic-roughness", help="Also write NAME.metallic-roughness.png.")
+    ] = False,
     assets: AssetsOption = None,
     force: Annotated[bool, typer.Option("--force", help="Of several meshes, render the finished ones too.")] = False,
     backend: BackendOption = None,
 ) -> None:
     """Render mesh files to pictures: framed, shaded and on a transparent background."""
     from anyrast import backends
-    from anyrast.rendering import jobs, planning, ranks
+    from anyrast.rendering import jobs, planning, ranks, side_images
 
-    extras = tuple(kind for kind, wanted in {"depth": depth, "normal": normal, "mask": mask}.items() if wanted)
+    wanted = depth, normal, mask, position, base_color, metallic_roughness
+    extras = tuple(itertools.compress(side_images.KINDS, wanted))
     settings = jobs.Settings(
         resolution=parse_size(size),
         views=views,
@@ -57,6 +73,8 @@ def render(
         lit=not unlit,
         extras=extras,
         assets=assets,
+        environment=environment,
+        double_sided=double_sided,
     )
     rank, rank_count = ranks.rank_and_count()
     batch = planning.is_batch(meshes)
@@ -81,25 +99,45 @@ def _work_through(
     from rich.console import Console
     from rich.progress import Progress
 
+    from anyrast.rendering.writer import Writer
+
     outcomes: Counter[str] = Counter()
+    # A mesh is loaded and its first view drawn while the last pictures of the one before are written.
+    unreported: list[tuple[str, Job, Future[None]]] = []
+
+    def fail(job: "Job", error: BaseException) -> None:
+        outcomes["failed"] += 1
+        report_error(error, job.source)
+
+    def report() -> None:
+        while unreported:
+            count, job, written = unreported.pop()
+            try:
+                written.result()
+            except EXPECTED_ERRORS as error:
+                fail(job, error)
+            else:
+                outcomes["rendered"] += 1
+                print(count + printable(f"Wrote {job.target}"), flush=True)
+
     # Ranks share a terminal, so their bars would overwrite each other.
     hidden = bool(label) or not sys.stdout.isatty()
-    with Progress(console=Console(soft_wrap=True), transient=True, disable=hidden) as progress:
+    with Writer() as writer, Progress(console=Console(soft_wrap=True), transient=True, disable=hidden) as progress:
         task = progress.add_task("Rendering", total=len(jobs))
         for number, job in enumerate(jobs, 1):
-            count = f"{label}[{number}/{len(jobs)}] " if len(jobs) > 1 else label
             try:
                 job.claim(outputs)
                 stamp = job.stamp(backend)
                 if skip and job.is_finished(stamp, outputs):
                     outcomes["skipped"] += 1
                 else:
-                    for _ in job.run(stamp, outputs, backend):
+                    for written in job.run(stamp, outputs, writer, backend):  # noqa: B007
+                        report()
                         progress.advance(task, 1 / (job.settings.views or 1))
-                    outcomes["rendered"] += 1
-                    print(count + printable(f"Wrote {job.target}"), flush=True)
+                    unreported.append((f"{label}[{number}/{len(jobs)}] " if len(jobs) > 1 else label, job, written))
             except EXPECTED_ERRORS as error:
-                outcomes["failed"] += 1
-                report_error(error, job.source)
+                report()
+                fail(job, error)
             progress.update(task, completed=number)
+        report()
     return outcomes

@@ -1,4 +1,4 @@
-"""Finished pictures of meshes, as `anyrast render` makes them. NumPy only, so without gradients."""
+"""Finished pictures of meshes, as `anyrast render` makes them. They are NumPy arrays, without gradients."""
 
 from anyrast.rendering.framing import around, frame
 from anyrast.rendering.renderer import Geometry, Renderer

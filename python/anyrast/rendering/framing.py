@@ -24,12 +24,20 @@ def around(count: int, azimuth: float = 30.0, elevation: float | None = None) ->
     return [(azimuth + 360 * index / count, heights[index % len(heights)]) for index in range(count)]
 
 
+def up_to_y(up: str) -> NDArray[np.float64]:
+    """The rotation [4, 4] that makes y of the axis named `up`."""
+    if up not in _UP_TO_Y:
+        raise ValueError(f"up must be 'y' or 'z', not {up!r}")
+    return _UP_TO_Y[up]
+
+
 def view_names(count: int) -> list[str]:
     """File names that sort in the order of the views."""
     return [f"{index:0{max(3, len(str(count - 1)))}}.png" for index in range(count)]
 
 
-def _drawn_points(mesh: Mesh) -> NDArray[np.float64]:
+def drawn_points(mesh: Mesh) -> NDArray[np.float64]:
+    """The vertices of the faces that are finite."""
     drawn = np.zeros(len(mesh.vertices), bool)
     drawn[mesh.faces[np.isfinite(mesh.vertices[mesh.faces]).all((1, 2))]] = True
     points = mesh.vertices[drawn].astype(np.float64)
@@ -50,17 +58,16 @@ def frame(
 
     `fov` is vertical, in degrees; None gives orthographic views. The views are named 000.png, 001.png and so on.
     """
-    if up not in _UP_TO_Y:
-        raise ValueError(f"frame: up must be 'y' or 'z', not {up!r}")
+    turn = up_to_y(up)
     if not np.isfinite(directions).all():
         raise ValueError("frame: azimuth and elevation must be finite")
-    points = _drawn_points(mesh)
+    points = drawn_points(mesh)
     centre = (points.min(0) + points.max(0)) / 2
     points -= centre
     radius = math.sqrt((points * points).sum(1).max())
     aspect = resolution[1] / resolution[0]
     focal = 0.0 if fov is None else float(camera.perspective(fov)[1, 1])
-    rotations = [(camera.orbit(*direction, 1) @ _UP_TO_Y[up])[:3, :3] for direction in directions]
+    rotations = [(camera.orbit(*direction, 1) @ turn)[:3, :3] for direction in directions]
 
     half_height, distance = radius * _THINNEST, radius * _CLOSEST
     for rotation in rotations:

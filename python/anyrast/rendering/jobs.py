@@ -1,24 +1,24 @@
 """One mesh file's pictures: which files they are, whether they are finished, and writing them."""
 
+import functools
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from anyrast import camera, files, mesh
+from anyrast import camera, files, light, mesh
 from anyrast.camera.views import encode_views
-from anyrast.rendering import stamps
+from anyrast.rendering import side_images, stamps
 from anyrast.rendering.framing import around, frame, view_names
 from anyrast.rendering.renderer import Renderer, check_resolution
-from anyrast.rendering.unlighting import LIGHT_NOTE, NO_LIGHT, STUDIO_LIGHT
+from anyrast.rendering.unlighting import LIGHT_NOTE, NO_LIGHT, PHYSICAL_LIGHT, with_unlit_twin
+from anyrast.rendering.writer import Writer
 
 COMMAND = "render"
 MAX_VIEWS = 10_000
-_DEPTH_STEPS = np.iinfo(np.uint16).max
-_EXTRAS = ("depth", "normal", "mask")
+_EXTRAS = side_images.KINDS
 _VIEW_FILE = re.compile(rf"\d{{3,}}(\.({'|'.join(_EXTRAS)}))?\.png")
 
 _STAMP_NOTE = "anyrast-render"
@@ -37,12 +37,26 @@ class Settings:
     lit: bool = True
     extras: tuple[str, ...] = ()  # of _EXTRAS
     assets: Path | None = None
+    environment: Path | None = None
+    double_sided: bool = False
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)
         if self.views is not None and not 1 <= self.views <= MAX_VIEWS:
             raise ValueError(f"the number of views must be from 1 to {MAX_VIEWS:,}, not {self.views}")
         self.framed(mesh.cube())  # Refuse a bad camera once, not for each mesh.
+        if self.environment is not None and not self.lit:
+            raise ValueError("--unlit shows no light, so it cannot go with --environment")
+        # Likewise a bad environment. Its digest comes first, for the reason that `Job.stamp` gives.
+        _ = self.environment_digest, self.lighting
+
+    @functools.cached_property
+    def environment_digest(self) -> bytes | None:
+        return None if self.environment is None else stamps.digest(self.environment)
+
+    @functools.cached_property
+    def lighting(self) -> light.Environment:
+        return light.STUDIO if self.environment is None else light.Environment(self.environment)
 
     def framed(self, model: mesh.Mesh) -> list[camera.View]:
         directions = around(self.views or 1, self.azimuth, self.elevation)
@@ -123,7 +137,9 @@ class Job:
 
     def stamp(self, backend: str | None) -> str:
         """Take it before the mesh is read: a file that changes in between then counts as changed."""
-        return stamps.stamp(self.source, self.settings.assets, self.settings, backend)
+        return stamps.stamp(
+            self.source, self.settings.assets, (self.settings, self.settings.environment_digest), backend
+        )
 
     def is_finished(self, stamp: str, outputs: files.Outputs) -> bool:
         """Whether the files that it has claimed are all there, with this stamp, and no others."""
@@ -134,28 +150,42 @@ class Job:
             and not self._leftovers(outputs)
         )
 
-    def run(self, stamp: str, outputs: files.Outputs, backend: str | None) -> Iterator[None]:
-        """Write the files that it has claimed, yielding after each view."""
+    def run(self, stamp: str, outputs: files.Outputs, writer: Writer, backend: str | None) -> Iterator[Future[None]]:
+        """Draws the files that it has claimed, and leaves them to `writer`.
+
+        After each view it yields a future that ends when all so far is written, or else with the first error.
+        """
         model = mesh.load(self.source, assets=self.settings.assets)
         try:
             views = self.settings.framed(model)
         except ValueError as error:
             raise ValueError(f"{self.source}: {error}") from error
-        notes = {_STAMP_NOTE: stamp, LIGHT_NOTE: STUDIO_LIGHT if self.settings.lit else NO_LIGHT}
+        notes = {_STAMP_NOTE: stamp, LIGHT_NOTE: PHYSICAL_LIGHT if self.settings.lit else NO_LIGHT}
         pictures = self._pictures()
-        renderer = Renderer(model, backend=backend)
+        renderer = Renderer(
+            model,
+            light=self.settings.lighting,
+            up=self.settings.up,
+            double_sided=self.settings.double_sided,
+            backend=backend,
+        )
+        sides = side_images.SideImages(renderer, model, self.settings.extras)
+        written: Future[None] | None = None
         for index, (view, paths) in enumerate(zip(views, pictures, strict=True)):
-            images = self._images(renderer, view)
-            if index == 0:
-                self._remove_earlier_run(outputs)
-            for kind, path in paths.items():
-                format = files.image_format(path)
-                data = files.encode_image(images[kind], format, notes=notes | {_ROLE_NOTE: self._role(kind)})
-                files.write_bytes(path, files.signed(data, COMMAND) if format == "PNG" else data)
-            yield
-        if self._writes_cameras:
-            named = [replace(view, image=paths["color"].name) for view, paths in zip(views, pictures, strict=True)]
-            files.write_bytes(self._cameras, files.signed(encode_views(named), COMMAND))
+            for kind, pixels, unlit in self._images(renderer, sides, view, paths["color"]):
+                if written is None:
+                    self._remove_earlier_run(outputs)
+                elif written.done():
+                    written.result()
+                own_notes = notes | {_ROLE_NOTE: self._role(kind)} | sides.notes(kind)
+                task = functools.partial(_write_picture, written, paths[kind], pixels, unlit, own_notes)
+                written = writer.start(task, pixels.nbytes * (1 if unlit is None else 2))
+            assert written is not None
+            if self._writes_cameras and index + 1 == len(views):
+                named = [replace(view, image=paths["color"].name) for view, paths in zip(views, pictures, strict=True)]
+                data = files.signed(encode_views(named), COMMAND)
+                written = writer.start(functools.partial(_write_after, written, self._cameras, data))
+            yield written
 
     def _remove_earlier_run(self, outputs: files.Outputs) -> None:
         """Wherever a run is interrupted, it leaves no files of two runs together."""
@@ -163,13 +193,26 @@ class Job:
         for path in [*replaced, *self._leftovers(outputs)]:
             path.unlink(missing_ok=True)
 
-    def _images(self, renderer: Renderer, view: camera.View) -> dict[str, Any]:
-        images: dict[str, Any] = {"color": renderer.color(view, lit=self.settings.lit)}
-        if self.settings.extras:
-            mask, depth, normal = renderer.geometry(view)
-            near, far = view.depth_range
-            images["mask"] = mask
-            steps = np.rint((depth - near) / (far - near) * _DEPTH_STEPS).clip(1, _DEPTH_STEPS)
-            images["depth"] = (steps * mask).astype(np.uint16)
-            images["normal"] = np.dstack([normal * 0.5 + 0.5, mask])
-        return images
+    def _images(
+        self, renderer: Renderer, sides: side_images.SideImages, view: camera.View, picture: Path
+    ) -> Iterator[tuple[str, Any, Any]]:
+        """Each kind with its pixels, and with the unlit ones that `anyrast bake` will want in their place, if any."""
+        has_twin = self.settings.lit and self._writes_cameras and files.image_format(picture) == "PNG"
+        color = files.to_uint8(renderer.color(view, lit=self.settings.lit))
+        yield "color", color, files.to_uint8(renderer.color(view, lit=False)) if has_twin else None
+        yield from ((kind, pixels, None) for kind, pixels in sides.drawn(view))
+
+
+def _write_after(earlier: Future[None] | None, path: Path, data: bytes) -> None:
+    """Files appear in their order, and none after one has failed."""
+    if earlier is not None:
+        earlier.result()
+    files.write_bytes(path, data)
+
+
+def _write_picture(earlier: Future[None] | None, path: Path, pixels: Any, unlit: Any, notes: dict[str, str]) -> None:
+    format = files.image_format(path)
+    data = files.encode_image(pixels, format, notes=notes, fast=True)
+    if unlit is not None:
+        data = with_unlit_twin(data, pixels, unlit)
+    _write_after(earlier, path, files.signed(data, COMMAND) if format == "PNG" else data)

@@ -78,6 +78,8 @@ def _inputs(jobs: Sequence[Job]) -> Iterator[Path]:
     above_written = written.union(*(folder.parents for folder in written))
     for job in jobs:
         yield job.source
+        if job.settings.environment is not None:
+            yield job.settings.environment
         assets = job.settings.assets
         read = [job.source.parent, Path(os.path.realpath(job.source)).parent, *([assets] if assets else [])]
         if len(jobs) == 1 or any(Path(os.path.realpath(folder)) in above_written for folder in read):

@@ -1,7 +1,7 @@
 """Drawing one mesh from any number of views."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,28 +9,31 @@ from numpy.typing import NDArray
 
 import anyrast
 from anyrast import camera
-from anyrast.mesh import Mesh
-from anyrast.mesh.arrays import unit_vectors
-from anyrast.rendering.lighting import corner_normals, light_table
-from anyrast.rendering.surface import Surface, rows_at
+from anyrast.light import STUDIO, Light
+from anyrast.mesh import Material, Mesh
+from anyrast.rendering.placing import Placement
 
 MAX_SIDE = 8192
-MAX_LAYERS = 32  # Of see-through surfaces behind one pixel.
 
 # `antialias` smooths silhouettes finely, but needs samples for intersections, creases and sub-pixel triangles.
 _SAMPLES = 2
 # Pictures are drawn in bands of about this many samples, which bounds the memory.
-_BAND_SAMPLES = 1 << 21
-# Alphas below the first leave no colour worth keeping, and those above the second hide what is behind.
-_INVISIBLE, _OPAQUE = 1e-4, 0.999
+_BAND_SAMPLES = 1 << 22
+# Alphas below this leave no colour worth keeping.
+_INVISIBLE = 1e-4
+_CLAY = Material((0.85, 0.85, 0.85, 1.0))
+_IMAGES = ("mask", "depth", "camera_normal", "position", "base_color", "metallic_roughness")
 
 
 class Geometry(NamedTuple):
     """What lies at each pixel's centre, without smoothing. Both arrays of floats are 0 where `mask` is False."""
 
-    mask: NDArray[np.bool_]  # [H, W]
-    depth: NDArray[np.float32]  # [H, W]: along the camera's axis, in the mesh's units
-    normal: NDArray[np.float32]  # [H, W, 3]: unit, in camera space, on the side that the camera sees
+    mask: NDArray[np.bool_]
+    """[H, W]: where the mesh shows."""
+    depth: NDArray[np.float32]
+    """[H, W]: along the camera's axis, in the mesh's units."""
+    normal: NDArray[np.float32]
+    """[H, W, 3]: unit, in camera space, on the side that the camera sees, and tilted by the normal map."""
 
 
 def check_resolution(resolution: tuple[int, int]) -> None:
@@ -39,121 +42,113 @@ def check_resolution(resolution: tuple[int, int]) -> None:
 
 
 class Renderer:
-    """Keeps what all views of `mesh` share: normals and mips."""
+    """Draws finished pictures of `mesh` with `anyrast.render`, and keeps what all its views share.
 
-    def __init__(self, mesh: Mesh, *, backend: str | None = None) -> None:
+    The mesh may be in any units and anywhere. One without materials or vertex colours is drawn as clay.
+
+    Args:
+        mesh: what to draw.
+        light: as `anyrast.render` takes it.
+        up: "y" or "z", the mesh's axis that is the light's y. The studio follows the camera, and needs none.
+        double_sided: whether to draw the backs of one-sided faces too.
+        backend: the back end's name.
+    """
+
+    def __init__(
+        self,
+        mesh: Mesh,
+        *,
+        light: Light = STUDIO,
+        up: str = "y",
+        double_sided: bool = False,
+        backend: str | None = None,
+    ) -> None:
+        mesh = mesh.numpy()
         anyrast.validate(mesh.faces, len(mesh.vertices))
-        self._mesh, self._backend = mesh, backend
-        self._surface = Surface(mesh, backend)
-        self._corners = np.arange(mesh.faces.size, dtype=np.int32).reshape(-1, 3)
+        materials = mesh.materials or (_CLAY if mesh.colors is None else Material(),)
+        if double_sided:
+            materials = tuple(replace(material, double_sided=True) for material in materials)
+        self._placement = Placement(replace(mesh, materials=materials), up)
+        self._light, self._backend = light, backend
+        self._model = anyrast.prepare(self._placement.mesh)
 
     def color(self, view: camera.View, *, lit: bool = True) -> NDArray[np.float32]:
-        """The picture [H, W, 4]: sRGB with straight alpha, so that edges are right on any background."""
+        """Returns the picture [H, W, 4]: sRGB with straight alpha, so that edges are right on any background."""
         check_resolution(view.resolution)
         height, width = view.resolution
-        clip = self._clip(view)
-        light_uv = self._camera_normals(view)[:, :2] * 0.5 + 0.5 if lit else None
+        to_camera, projection = self._placement.matrices(view)
         picture = np.zeros((height, width, 4), np.float32)
         # The row of overlap lets `antialias` see across the border between bands.
-        for band, kept, drawn_height, pos in _bands(clip, height, width * _SAMPLES**2, overlap=1):
-            samples = self._draw(pos, (drawn_height * _SAMPLES, width * _SAMPLES), light_uv)
-            total = sum(samples[y::_SAMPLES, x::_SAMPLES][kept] for y, x in np.ndindex(_SAMPLES, _SAMPLES))
-            assert isinstance(total, np.ndarray)
-            np.divide(total, total[..., 3:], out=picture[band], where=total[..., 3:] > _INVISIBLE)
-            picture[band, :, 3] = total[..., 3] / _SAMPLES**2
+        for band, kept, rows, crop in _bands(height, width * _SAMPLES**2, overlap=1):
+            pixels = self._smooth(to_camera, crop @ projection, (rows, width), self._light if lit else None)[kept]
+            alpha = pixels[..., 3]
+            np.multiply(pixels, np.divide(1, alpha, out=0 * alpha, where=alpha > _INVISIBLE)[..., None], picture[band])
+            picture[band, :, 3] = alpha
         return picture.clip(0, 1, out=picture)
 
-    def geometry(self, view: camera.View) -> Geometry:
-        """The nearest surface that is at least half opaque."""
-        check_resolution(view.resolution)
-        height, width = view.resolution
-        depths = -camera.project(self._mesh.vertices, view.view)[self._mesh.faces.ravel(), 2]
-        attributes = np.column_stack([self._camera_normals(view), depths])
-        values, mask = np.zeros((height, width, 4), np.float32), np.zeros((height, width), bool)
-        for band, _, band_height, pos in _bands(self._clip(view), height, width, overlap=0):
-            for fragments, covered, colors in self._layers(pos, (band_height, width)):
-                found = covered[(colors[:, 3] >= 0.5) & ~mask[band].ravel()[covered]]
-                values[band].reshape(-1, 4)[found] = rows_at(self._per_corner(attributes, fragments), found)
-                mask[band].reshape(-1)[found] = True
-        return Geometry(mask, values[..., 3], unit_vectors(values[..., :3]))
-
-    def _clip(self, view: camera.View) -> NDArray[np.float32]:
-        with np.errstate(invalid="ignore", over="ignore"):  # Such vertices draw nothing.
-            clip = camera.project(self._mesh.vertices, view.matrix)
-        # Scaling moves nothing on screen, and keeps products of coordinates in range whatever the mesh's units.
-        largest_w = np.abs(clip[:, 3]).max(where=np.isfinite(clip[:, 3]), initial=0)
-        return np.ldexp(clip, -np.frexp(largest_w)[1])
-
-    @functools.cached_property
-    def _normals(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        return self._mesh.face_normals(), corner_normals(self._mesh)
-
-    def _camera_normals(self, view: camera.View) -> NDArray[np.float32]:
-        """Normals [3F, 3] in camera space. Both sides of a face are drawn, so those of a back face are turned."""
-        of_faces, of_corners = self._normals
-        eye = np.linalg.solve(view.matrix, (0, 0, -1, 0))  # Homogeneous: an orthographic eye is a direction.
-        with np.errstate(invalid="ignore"):
-            towards_eye = eye[:3] - eye[3] * self._mesh.vertices[self._mesh.faces[:, 0]]
-            side = np.where(np.einsum("fi,fi->f", of_faces, towards_eye) < 0, np.float32(-1), np.float32(1))
-        rotation = unit_vectors(view.view[:3, :3])
-        return (of_corners * side[:, None, None]).reshape(-1, 3) @ rotation.T
-
-    def _per_corner(self, attributes: NDArray[np.float32], fragments: Any) -> NDArray[np.float32]:
-        return anyrast.interpolate(attributes, fragments, self._corners, backend=self._backend)
-
-    def _layers(
-        self, pos: NDArray[np.float32], resolution: tuple[int, int]
-    ) -> Iterator[tuple[Any, NDArray[np.intp], NDArray[np.float32]]]:
-        """From the front: each layer's fragments, the flat indices of those that are not hidden, and their colours."""
-        opaque = self._surface.is_opaque
-        open_pixels = np.ones(resolution, bool)
-        behind = None
-        for _ in range(1 if opaque else MAX_LAYERS):
-            fragments = anyrast.rasterize(
-                pos, self._mesh.faces, resolution, behind=behind, derivatives=True, backend=self._backend
-            )
-            covered = np.flatnonzero(fragments.mask & open_pixels)
-            if not len(covered):
-                return
-            colors = self._surface.colors(fragments, covered)
-            yield fragments, covered, colors
-            open_pixels = np.zeros(resolution, bool)
-            open_pixels.reshape(-1)[covered] = colors[:, 3] < _OPAQUE
-            behind = fragments.depth
-
-    def _draw(
-        self, pos: NDArray[np.float32], resolution: tuple[int, int], light_uv: NDArray[np.float32] | None
+    def _smooth(
+        self, to_camera: np.ndarray, projection: np.ndarray, resolution: tuple[int, int], light: Any
     ) -> NDArray[np.float32]:
-        """Samples with premultiplied alpha, the form in which they can be blended."""
-        samples = np.zeros((*resolution, 4), np.float32)
-        front = None
-        for fragments, covered, colors in self._layers(pos, resolution):
-            if light_uv is not None:
-                uv = rows_at(self._per_corner(light_uv, fragments), covered)
-                light = anyrast.texture(light_table(), uv[None], boundary="clamp", backend=self._backend)[0]
-                for channel in colors.T[:3]:
-                    channel *= light[:, 0]
-                    channel += light[:, 1]
-            if not self._surface.is_opaque:
-                nearer = rows_at(samples, covered)
-                colors = nearer + (1 - nearer[:, 3:]) * colors[:, 3:] * np.insert(colors[:, :3], 3, 1, axis=1)
-            samples.reshape(-1, 4)[covered] = colors
-            front = fragments if front is None else front
-        if front is None:
-            return samples
-        return anyrast.antialias(samples, front, pos, self._mesh.faces, backend=self._backend)
+        """Pixels with premultiplied alpha, the form in which samples can be blended."""
+        mesh, backend = self._model, self._backend
+        size = _SAMPLES * resolution[0], _SAMPLES * resolution[1]
+        samples = anyrast.render(
+            self._model, to_camera, projection, size, light=light, samples=1, backend=backend
+        ).color[0]
+        with np.errstate(invalid="ignore", over="ignore"):  # Such vertices draw nothing.
+            pos = camera.project(mesh.vertices, projection @ to_camera)
+        fragments = anyrast.rasterize(pos, mesh.faces, size, barycentrics=False, depth=False, backend=backend)
+        samples = anyrast.antialias(samples, fragments, pos, mesh.faces, backend=backend)
+        return anyrast.build_mips(samples, max_level=1, backend=backend).levels[0]
+
+    def geometry(self, view: camera.View) -> Geometry:
+        """Returns the nearest surface that is at least half opaque."""
+        return Geometry(*self.images(view, ("mask", "depth", "camera_normal")).values())
+
+    def images(self, view: camera.View, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Returns these outputs of `anyrast.render` for the surface that `geometry` shows, without a batch axis.
+
+        They are any of "mask", "depth", "camera_normal", "position", "base_color" and "metallic_roughness". The mask
+        is of booleans, and the position of float64 if the mesh's vertices are.
+        """
+        check_resolution(view.resolution)
+        if unknown := set(names) - set(_IMAGES):
+            raise ValueError(f"images: there is no {min(unknown)!r}, but only {', '.join(_IMAGES)}")
+        height, width = view.resolution
+        to_camera, projection = self._placement.matrices(view)
+        images: dict[str, np.ndarray] = {}
+        for band, _, rows, crop in _bands(height, width, overlap=0):
+            drawn = anyrast.render(
+                self._model,
+                to_camera,
+                crop @ projection,
+                (rows, width),
+                light=None,
+                samples=1,
+                outputs=tuple({"mask", *names}),
+                backend=self._backend,
+            )
+            for name in names:
+                values = self._in_mesh_units(name, getattr(drawn, name)[0], drawn.mask[0] > 0)
+                if name not in images:
+                    images[name] = np.empty((height, *values.shape[1:]), values.dtype)
+                images[name][band] = values
+        return images
+
+    def _in_mesh_units(self, name: str, values: np.ndarray, mask: NDArray[np.bool_]) -> np.ndarray:
+        if name == "depth":
+            return values * np.float32(self._placement.unit)
+        if name == "position":
+            return self._placement.original(values) * mask[..., None]
+        return mask if name == "mask" else values
 
 
-def _bands(
-    clip: NDArray[np.float32], height: int, samples_per_row: int, overlap: int
-) -> Iterator[tuple[slice, slice, int, NDArray[np.float32]]]:
-    """For each band: its rows in the picture and in what is drawn, the height to draw, and the clip positions."""
+def _bands(height: int, samples_per_row: int, overlap: int) -> Iterator[tuple[slice, slice, int, np.ndarray]]:
+    """For each band: its rows in the picture and in what is drawn, the height to draw, and the matrix that crops it."""
     step = max(1, _BAND_SAMPLES // samples_per_row)
     for start in range(0, height, step):
         end = min(start + step, height)
         top, bottom = max(start - overlap, 0), min(end + overlap, height)
-        pos = clip.copy()
-        with np.errstate(invalid="ignore", over="ignore"):
-            y, w = clip[:, 1].astype(np.float64), clip[:, 3].astype(np.float64)
-            pos[:, 1] = (y * height - w * (height - top - bottom)) / (bottom - top)
-        yield slice(start, end), slice(start - top, end - top), bottom - top, pos
+        crop = np.eye(4)
+        crop[1, 1], crop[1, 3] = height / (bottom - top), (top + bottom - height) / (bottom - top)
+        yield slice(start, end), slice(start - top, end - top), bottom - top, crop
