@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 SHARED ?= ../shared
+SPOT ?= $(SHARED)/data/spot/spot.obj
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 bin := $(abspath $(VENV))/bin
@@ -22,7 +23,7 @@ ifeq ($(filter gpu-check,$(MAKECMDGOALS)),)
 export PATH := $(bin):$(PATH)
 endif
 
-.PHONY: demo build test test-cpp test-python lint tidy docs conformance gpu-check clean
+.PHONY: demo build test test-cpp test-python lint tidy docs pictures conformance gpu-check clean
 .NOTPARALLEL:
 
 demo: build
@@ -78,6 +79,10 @@ tidy: build $(VENV)/lint.stamp
 
 docs: $(VENV)/docs.stamp
 	mkdocs build --strict
+
+pictures: build $(VENV)/test.stamp
+	$(pip) --group pictures
+	$(in_place) SPOT="$(SPOT)" "$(bin)/python" docs/scripts/pictures.py $(NAMES)
 
 conformance: build $(VENV)/test.stamp
 ifneq ($(conformance),)

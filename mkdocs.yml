@@ -37,7 +37,8 @@ plugins:
             docstring_section_style: list
             filters: public
             heading_level: 2
-            line_length: 100
+            line_length: 80
+            members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
             show_attribute_values: false
@@ -50,10 +51,12 @@ nav:
   - Start:
       - Overview: index.md
       - install.md
+      - Tutorial: tutorial.md
   - Rendering and training:
       - operations.md
       - light.md
       - outlines.md
+      - fitting.md
       - meshes-and-cameras.md
       - conventions.md
   - Tools:
