@@ -45,12 +45,18 @@ _ASTRAY = "lies far from the one to bake from"  # as src/tools/bake/transfer.cpp
 class Baked:
     """What `bake_texture` returns. In each of its images, v = 0 is row 0."""
 
-    mesh: Mesh  # with UVs, and with the textures in its materials
-    texture: Pixels | None  # [size, size, 3]; None if neither pictures nor a source had a colour to bake
-    seen: NDArray[np.bool_]  # [size, size]: where the colour comes from the pictures, not from the fill
-    seen_share: float  # of the surface's area
-    unseen: NDArray[np.bool_] | None = None  # [size, size]: what was filled in, with the padding around it
-    maps: dict[str, Pixels] = field(default_factory=dict)  # the others that were baked: "normal", "occlusion"...
+    mesh: Mesh
+    """The finished mesh, with UVs, and with the textures in its materials."""
+    texture: Pixels | None
+    """The colour texture as uint8 [size, size, 3], or None if neither pictures nor a source had a colour to bake."""
+    seen: NDArray[np.bool_]
+    """Booleans [size, size] that are true where the colour comes from the pictures, and was not filled in."""
+    seen_share: float
+    """The share of the surface's area that the pictures show."""
+    unseen: NDArray[np.bool_] | None = None
+    """Booleans [size, size] that are true for what was filled in, and for the padding around it."""
+    maps: dict[str, Pixels] = field(default_factory=dict)
+    """The other maps that were baked, by names such as "normal" and "occlusion"."""
 
 
 def _report_conflict(share: float) -> None:
@@ -230,14 +236,23 @@ def bake_texture(
     backend: str | None = None,
     progress: Progress | None = None,
 ) -> Baked:
-    """Texture `mesh` from `pictures`, filling in what none of them shows. Its other maps are kept.
+    """Textures `mesh` from `pictures`, and fills in what none of them shows. Its other maps are kept.
 
-    With `faces` it is decimated, and its detail goes into a normal map. `source` is a finer mesh in the same place,
-    whose relief, maps and colours it takes. It is unwrapped if it is decimated, has no UVs, or `unwrap` says so.
-    `check` and `match` apply `check_pictures` and `match_pictures`. By default a lone picture is not checked, as
-    it may be meant as a projection.
-    Pixels within `margin` of an outline are not used. By default, each picture's own blur decides.
-    `progress(step, done, total)` is called before each step and while it lasts; `total` is None if it is not known.
+    Args:
+        mesh: The mesh to texture. It is unwrapped if it is decimated or has no UVs.
+        pictures: Views of the mesh, such as those from `load_pictures`.
+        size: The side of each texture that is baked.
+        faces: The number of faces to decimate to. The detail that is lost goes into a normal map.
+        source: A finer mesh in the same place, whose surface detail, maps and colours are taken over.
+        occlusion: Whether to bake ambient occlusion too.
+        unwrap: Whether to make new UVs even if the mesh has some.
+        check: Whether to apply `check_pictures`. By default a lone picture is not checked, as it may be meant as a
+            projection.
+        match: Whether to apply `match_pictures`.
+        margin: Pixels this near an outline are not used. By default, each picture's own blur decides.
+        backend: The back end that rasterizes. The other steps run on the CPU.
+        progress: Is called as `progress(step, done, total)` before each step and while it lasts. `total` is None if
+            it is not known.
     """
     if not 1 <= size <= _core.max_bake_size:
         raise ValueError(f"bake: size is {size}, but must be from 1 to {_core.max_bake_size}")
@@ -268,6 +283,6 @@ def bake_texture(
 
 
 def fill_vertex_colors(mesh: Mesh, colors: ArrayLike, seen: ArrayLike) -> NDArray[np.float32]:
-    """`colors` [V, 3] where `seen` [V] is true, and elsewhere those colours spread smoothly along the surface."""
+    """Returns `colors` [V, 3] where `seen` [V] is true, and elsewhere those colours spread along the surface."""
     flags = np.ascontiguousarray(seen, np.bool_).view(np.uint8)
     return _core.fill_vertex_colors(numpy_route(), mesh.centered()[0].vertices, mesh.faces, colors, flags)

@@ -9,7 +9,7 @@ from anyrast.mesh import Mesh
 
 
 def decimate(mesh: Mesh, faces: int, *, progress: Progress | None = None) -> Mesh:
-    """The shape of `mesh` in `faces` faces, or one fewer, without its UVs, normals, colours and materials.
+    """Returns the shape of `mesh` in `faces` faces or one fewer, without its UVs, normals, colours and materials.
 
     A mesh that has no more faces than that is returned as it is.
     """

@@ -90,7 +90,7 @@ def load_pictures(
     metallic_roughness: files.StrPath | None = None,
     backend: str | None = None,
 ) -> list[Picture]:
-    """The pictures that the folder's cameras.json lists or, without one, all its pictures as `hunyuan_pictures`.
+    """Reads the pictures that a folder's cameras.json lists or, without one, all its pictures as `hunyuan_pictures`.
 
     Those are taken in name order, with numbers compared by value. Without `azimuths` and `elevations`, names such as
     front and back give the angles. `folder` may also be a cameras file. `metallic_roughness` is a folder with a second

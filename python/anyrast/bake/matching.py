@@ -80,7 +80,7 @@ def _reframed(picture: Picture, verdict: Verdict) -> Picture:
 def check_pictures(
     mesh: Mesh, pictures: Sequence[Picture], *, backend: str | None = None, progress: Progress | None = None
 ) -> list[Picture]:
-    """The pictures, with the cameras corrected of those that show the mesh at another size or place.
+    """Returns the pictures, with corrected cameras for those that show the mesh at another size or place.
 
     Raises ValueError, with their names, for pictures that show something else or belong to another camera.
     """
@@ -96,7 +96,7 @@ def check_pictures(
 def match_pictures(
     mesh: Mesh, pictures: Sequence[Picture], *, backend: str | None = None, progress: Progress | None = None
 ) -> list[Picture]:
-    """The pictures with the `gain` and `warp` under which they agree with the mesh's outline and with each other."""
+    """Returns the pictures with a `gain` and a `warp` under which they agree with the outline and with each other."""
     frame = Frame(mesh)
     found = _core.match_views(numpy_route(backend), frame.shape(mesh), frame.views(pictures), progress)
     return [replace(it, gain=tuple(gain), warp=warp) for it, (gain, warp) in zip(pictures, found, strict=True)]

@@ -28,14 +28,20 @@ _OTHER_VIEW_WEIGHT = 0.1
 class Picture:
     """One view of a mesh. Row 0 of `image` is the top, and alpha below one half marks background."""
 
-    image: ArrayLike  # [H, W, 3 or 4], uint8 or floats in [0, 1]
-    matrix: ArrayLike  # [4, 4] from the mesh's coordinates to clip space: projection @ view
-    weight: float = 1.0  # how much it counts where several pictures show the surface equally well
-    metallic_roughness: ArrayLike | None = None  # the same view with metalness in red and roughness in green
-    name: str | None = None  # for messages
-    # What `match_pictures` finds:
-    gain: ArrayLike = (1.0, 1.0, 1.0)  # multiplies red, green and blue
-    warp: ArrayLike | None = None  # [rows, columns, 2]: how far right and down things show, in shares of the sides
+    image: ArrayLike
+    """The picture [H, W, 3 or 4], as uint8 or as floats in [0, 1]."""
+    matrix: ArrayLike
+    """The camera's `projection @ view` [4, 4], which leads from the mesh's coordinates to clip space."""
+    weight: float = 1.0
+    """How much the picture counts where several show the surface equally well."""
+    metallic_roughness: ArrayLike | None = None
+    """The same view with metalness in red and roughness in green."""
+    name: str | None = None
+    """What messages call the picture."""
+    gain: ArrayLike = (1.0, 1.0, 1.0)
+    """The factors on red, green and blue that `match_pictures` finds."""
+    warp: ArrayLike | None = None
+    """How far right and down `match_pictures` finds that things show, as [rows, columns, 2] in shares of the sides."""
 
 
 def hunyuan_placement(mesh: Mesh) -> NDArray[np.float64]:
@@ -75,7 +81,7 @@ def hunyuan_pictures(
     weights: Sequence[float] | None = None,
     scale: float = HUNYUAN_SCALE,
 ) -> list[Picture]:
-    """Square images with Hunyuan3D's cameras. By default there are six: front, right, back, left, top and bottom.
+    """Pairs square images with Hunyuan3D's cameras: by default front, right, back, left, top and bottom.
 
     Angles are in degrees, and elevations are 0 where only azimuths are given. `scale` is its `ortho_scale`.
     """

@@ -89,9 +89,10 @@ def _textured(baked: Baked) -> Mesh:
 
 
 def save(path: files.StrPath, baked: Baked | Mesh, *, outputs: MeshOutputs | None = None) -> None:
-    """Write NAME.glb, or NAME.obj with NAME_baked.mtl and NAME_baked*.png beside it. Each is written atomically.
+    """Writes a `Baked` or a `Mesh` as NAME.glb, or as NAME.obj with `NAME_baked.mtl` and `NAME_baked*.png` beside it.
 
-    Those beside it replace only what an earlier `save` wrote. `outputs` is what `claim` gave for `path`.
+    Each file is written atomically, and those beside the mesh replace only what an earlier `save` wrote. `outputs` is
+    for a command that has claimed these files before its work.
     """
     outputs = claim(path) if outputs is None else outputs
     mesh = _textured(baked) if isinstance(baked, Baked) else baked

@@ -19,15 +19,20 @@ from anyrast.mesh.stored import as_stored
 class Atlas:
     """What `uv_atlas` returns. A vertex on a seam becomes one new vertex for each side."""
 
-    uv: NDArray[np.float32]  # [N, 2] in [0, 1]
-    faces: NDArray[np.int32]  # [F, 3]: the same faces in the same order, as indices of new vertices
-    vertex_map: NDArray[np.int32]  # [N]: the old vertex of each new one
+    uv: NDArray[np.float32]
+    """The texture coordinates [N, 2] of the new vertices, in [0, 1]."""
+    faces: NDArray[np.int32]
+    """The same faces [F, 3] in the same order, as indices of the new vertices."""
+    vertex_map: NDArray[np.int32]
+    """The index [N] of the old vertex that each new one is a copy of."""
     charts: int
-    padding: float  # the least distance between two charts, in texels
+    """The number of pieces that the surface was cut into."""
+    padding: float
+    """The least distance between two charts, in texels."""
 
 
 def uv_atlas(mesh: Mesh, size: int = 2048, *, progress: Progress | None = None) -> Atlas:
-    """UVs in which no two faces overlap, with the charts spaced for a texture of `size` a side."""
+    """Returns UVs in which no two faces overlap, with the charts spaced for a texture of `size` texels a side."""
     if not 1 <= size <= _core.max_atlas_size:
         raise ValueError(f"unwrap: size is {size}, but must be from 1 to {_core.max_atlas_size}")
     atlas = Atlas(*_core.unwrap(numpy_route(), mesh.centered()[0].vertices, mesh.faces, size, progress))
@@ -48,7 +53,7 @@ def _without_textures(material: Material) -> Material:
 
 
 def unwrap(mesh: Mesh, size: int = 2048, *, progress: Progress | None = None) -> Mesh:
-    """The same faces, in the same order, with the UVs of `uv_atlas`.
+    """Returns the mesh with the UVs of `uv_atlas`, and with the same faces in the same order.
 
     Its materials have no textures, which were for the old UVs. `bake_texture(mesh, unwrap=True)` draws them again.
     """

@@ -47,12 +47,10 @@ def mesh_on(device: torch.device, mesh: BlockMesh) -> BlockMesh:
 
 
 class DifferentiableBlockRenderer(nn.Module):
-    """Draws as the editor does. The mesh is kept until the blocks' positions or shapes change, or one turns to Air.
-
-    The buffer `colors` [M, 3, 3] is the palette. It has gradients too, if it requires them.
-    """
+    """Draws as the editor does. The mesh is kept until the blocks' positions or shapes change, or one turns to Air."""
 
     colors: Tensor
+    """The palette [M, 3, 3], as a buffer. It gets gradients too, if it requires them."""
 
     def __init__(
         self,

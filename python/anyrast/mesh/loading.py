@@ -32,20 +32,23 @@ _FORMATS = {
     ".stl": _Format(read_stl, None),
 }
 FORMATS = tuple(_FORMATS)
+"""The extensions of the files that `load` reads."""
 
 
 @dataclass(frozen=True)
 class Dependencies:
     """What a mesh file refers to, as sorted absolute paths in which links are not resolved."""
 
-    files: tuple[Path, ...]  # Its libraries, buffers and maps of every kind that exist and may be read.
-    places: tuple[Path, ...]  # Where one was sought in vain, in any letter case, or lies outside the mesh's folder.
+    files: tuple[Path, ...]
+    """The material libraries, buffers and maps of every kind that exist and may be read."""
+    places: tuple[Path, ...]
+    """The places where a file was sought in vain, in any letter case, or lies outside the mesh's folder."""
 
 
 def dependencies(path: StrPath, *, assets: StrPath | None = None) -> Dependencies:
-    """Everything beside the file itself that `load` may read or look for, without reading geometry or pictures.
+    """Lists the other files that `load` may read or look for, without reading geometry or pictures.
 
-    Of a damaged file it gives what can be told; `load` names the damage.
+    For a damaged file it gives what can still be told, while `load` names the damage.
     """
     file = Path(path).absolute()
     around = Assets(file, None if assets is None else Path(assets).absolute(), wants_materials=True)
@@ -59,7 +62,7 @@ def dependencies(path: StrPath, *, assets: StrPath | None = None) -> Dependencie
 
 
 def load(path: StrPath, *, materials: bool = True, assets: StrPath | None = None) -> Mesh:
-    """Read a mesh file as one mesh, in the file's coordinates and face order, with node transforms applied.
+    """Reads a mesh file as one mesh, in the file's coordinates and face order, with node transforms applied.
 
     The files that it names are looked for in its own folder and in the folder `assets`. A missing material or
     texture gives a warning. With `materials=False` none is read; UVs are kept.

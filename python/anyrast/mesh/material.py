@@ -38,11 +38,11 @@ class EncodedTexture:
     """A picture in `Material.gltf`, as the mesh file has it, for writing it into another.
 
     Attributes:
-        source: the picture's file or its contents, or None if it is missing.
-        name: what messages call it.
-        sampler: as in glTF.
-        uv_set: 0 for `Mesh.uv`, 1 for `Mesh.uv2`, and 2 for a set that the mesh has not kept.
-        pixels: if given, these count rather than `source`.
+        source: The picture's file or its contents, or None if it is missing.
+        name: What messages call the picture.
+        sampler: The glTF sampler that goes with it.
+        uv_set: The UVs that it takes: 0 for `Mesh.uv`, 1 for `Mesh.uv2`, and 2 for a set that the mesh has not kept.
+        pixels: Decoded pixels which, if they are given, count rather than `source`.
     """
 
     source: Path | bytes | None = field(repr=False)
@@ -63,11 +63,11 @@ class Map:
     """A material's picture, and how it is looked up.
 
     Attributes:
-        texture: an array or a tensor [h, w, channels], of uint8 or of floats in [0, 1].
-        boundary: what lies beyond its edges along u and along v: "wrap", "clamp" or "mirror". One name stands for both.
-        uv_transform: a matrix [2, 3]. The picture is read at `uv_transform @ (u, v, 1)`.
-        pixelated: whether enlarged texels show as squares.
-        uv_set: 0 for `Mesh.uv`, or 1 for `Mesh.uv2`.
+        texture: The picture, as an array or a tensor [h, w, channels] of uint8 or of floats in [0, 1].
+        boundary: What lies beyond the edges along u and along v: "wrap", "clamp" or "mirror". One name stands for both.
+        uv_transform: A matrix [2, 3]. The picture is read at `uv_transform @ (u, v, 1)`.
+        pixelated: Whether enlarged texels show as squares.
+        uv_set: The UVs that the map takes: 0 for `Mesh.uv`, or 1 for `Mesh.uv2`.
     """
 
     texture: Array
@@ -96,32 +96,34 @@ class Material:
     other property is its factor times its map, which is a `Map`, or a picture alone.
 
     Attributes:
-        color: sRGB, and alpha.
-        texture: uint8 [h, w, 4] when it is loaded. It may also be RGB or grey, and of floats in [0, 1].
-        alpha_cutoff: if set, alpha becomes 1 from this value up and 0 below. So 0 means opaque, and None blends.
-        boundary: "wrap" or "clamp" for `texture`, or one along u and one along v.
-        uv_transform: a matrix [2, 3]. `texture` is read at `uv_transform @ (u, v, 1)`.
-        file: where `texture` came from, unless it was embedded.
-        mirrored: whether every other repeat of `texture` is mirrored, along u and along v.
-        pixelated: whether the enlarged texels of `texture` show as squares.
-        gltf: what the file said, as a glTF material with an `EncodedTexture` as each texture's "index". It is not
+        color: The base colour's factor, as sRGB and alpha.
+        texture: The base colour's picture. A loaded one is uint8 [h, w, 4], but it may also be RGB or grey, and hold
+            floats in [0, 1].
+        alpha_cutoff: If this is set, alpha becomes 1 from this value up and 0 below. So 0 means opaque, and None
+            blends.
+        boundary: What lies beyond the edges of `texture`: "wrap" or "clamp", or one of these along u and one along v.
+        uv_transform: A matrix [2, 3]. `texture` is read at `uv_transform @ (u, v, 1)`.
+        file: The file that `texture` came from, unless it was embedded.
+        mirrored: Whether every other repeat of `texture` is mirrored, along u and along v.
+        pixelated: Whether the enlarged texels of `texture` show as squares.
+        gltf: What the file said, as a glTF material with an `EncodedTexture` as each texture's "index". It is not
             drawn. Saving takes from it only what no other attribute says, such as a name or a clear coat.
-        metallic: from 0 to 1.
-        roughness: from 0, a mirror, to 1.
-        metallic_roughness_map: has roughness in green, and metallic in blue.
-        normal_map: has red along u, and green up its picture.
-        normal_scale: multiplies the normal map's red and green.
-        occlusion_map: has in red the share of the surrounding light that arrives.
-        occlusion_strength: how much the occlusion map counts, from 0 to 1.
-        emission: linear RGB, which may be above 1.
-        emission_map: sRGB.
-        transmission: the share of the diffuse light that passes through instead, as in glass.
-        transmission_map: has it in red.
-        sheen: the linear RGB of the glow that cloth has at grazing angles.
-        sheen_roughness: from 0 to 1.
-        sheen_map: sRGB, with roughness in alpha.
-        double_sided: whether a face shows from behind.
-        unlit: whether the base colour shows as it is, in any light.
+        metallic: How metallic the surface is, from 0 to 1.
+        roughness: How rough the surface is, from 0 for a mirror to 1.
+        metallic_roughness_map: A map with roughness in green, and metallic in blue.
+        normal_map: A tangent-space normal map, whose red points along u and whose green points up its picture.
+        normal_scale: A factor on the normal map's red and green.
+        occlusion_map: A map whose red is the share of the surrounding light that arrives.
+        occlusion_strength: How much the occlusion map counts, from 0 to 1.
+        emission: The light that the surface gives off, as linear RGB, which may be above 1.
+        emission_map: An sRGB map that multiplies `emission`.
+        transmission: The share of the diffuse light that passes through instead, as in glass.
+        transmission_map: A map whose red multiplies `transmission`.
+        sheen: The linear RGB of the glow that cloth has at grazing angles.
+        sheen_roughness: The roughness of that glow, from 0 to 1.
+        sheen_map: A map whose sRGB multiplies `sheen`, and whose alpha multiplies `sheen_roughness`.
+        double_sided: Whether a face shows from behind.
+        unlit: Whether the base colour shows as it is, in any light.
     """
 
     color: Color = (1.0, 1.0, 1.0, 1.0)

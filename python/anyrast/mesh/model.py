@@ -29,16 +29,16 @@ class Mesh:
     shows a picture of itself.
 
     Attributes:
-        vertices: [V, 3] float32, or float64 if the mesh lies far from the origin.
-        faces: [F, 3] int32, counter-clockwise seen from outside.
-        uv: [V, 2], where v = 0 is texture row 0, the top of the picture.
-        normals: [V, 3]; zero for a vertex that has none.
-        colors: [V, 4], sRGB and alpha in [0, 1].
-        materials: without any, the mesh is drawn with `Material()`.
-        face_materials: [F] int32 indices into `materials`. None means the first for all.
-        uv2: [V, 2], for the maps whose `uv_set` is 1.
-        tangents: [V, 4] as in glTF: a normal map's red is along xyz, and its green along `w * cross(normal, xyz)`.
-            Zero for a vertex that has none.
+        vertices: The positions [V, 3] as float32, or as float64 if the mesh lies far from the origin.
+        faces: The triangles' vertices [F, 3] as int32, counter-clockwise when seen from outside.
+        uv: The texture coordinates [V, 2], where v = 0 is the top row of the picture.
+        normals: The shading normals [V, 3]. A vertex that has none gets zeros.
+        colors: The vertex colours [V, 4], as sRGB and alpha in [0, 1].
+        materials: The materials. Without any, the mesh is drawn with `Material()`.
+        face_materials: Each face's index [F] into `materials`, as int32. None means the first material for all.
+        uv2: A second set of texture coordinates [V, 2], for the maps whose `uv_set` is 1.
+        tangents: The tangents [V, 4] as in glTF: a normal map's red is along xyz, and its green along `w *
+            cross(normal, xyz)`. A vertex that has none gets zeros.
     """
 
     vertices: Array
@@ -96,7 +96,7 @@ class Mesh:
         return replace(self, **arrays, materials=tuple(converted(material, once) for material in self.materials))
 
     def welded_faces(self) -> Array:
-        """Returns `faces` with the first vertex at each position standing for all there: connected across seams."""
+        """Returns faces that are connected across seams, as they name only the first vertex at each position."""
         first, group = distinct_rows(on_host(self.vertices))
         return _indices_like(self.faces, first[group][on_host(self.faces)])
 

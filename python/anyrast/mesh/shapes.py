@@ -42,7 +42,7 @@ def _tube(centres: NDArray[np.floating], radius: float, sides: int) -> Mesh:
 
 
 def sphere(segments: int = 64, rings: int = 32) -> Mesh:
-    """The unit sphere, with its poles on y and an equirectangular map."""
+    """Makes the unit sphere, with its poles on y and an equirectangular map."""
     if rings < 2:
         raise ValueError(f"a sphere needs at least 2 rings, not {rings}")
     polar, around = np.linspace(0, np.pi, rings + 1)[:, None], _turn(segments)
@@ -54,7 +54,7 @@ def sphere(segments: int = 64, rings: int = 32) -> Mesh:
 
 
 def icosphere(subdivisions: int = 3) -> Mesh:
-    """The unit sphere as 20 * 4 ** subdivisions even triangles, with no UVs and so no seam: a start for fitting."""
+    """Makes the unit sphere from `20 * 4 ** subdivisions` even triangles. It has no UVs, and so no seam."""
     golden = (1 + 5**0.5) / 2
     points = np.array([np.roll((0, a, b * golden), turn) for a in (-1, 1) for b in (-1, 1) for turn in range(3)])
     neighbours = np.isclose(points @ points.T, golden)
@@ -71,13 +71,13 @@ def icosphere(subdivisions: int = 3) -> Mesh:
 
 
 def torus(segments: int = 64, sides: int = 32, thickness: float = 0.3) -> Mesh:
-    """A ring of outer radius 1 around z, whose tube has radius `thickness`."""
+    """Makes a ring of outer radius 1 around z, whose tube has the radius `thickness`."""
     angle = _turn(segments)
     return _tube((1 - thickness) * np.stack([np.cos(angle), np.sin(angle), 0 * angle], -1), thickness, sides)
 
 
 def knot(segments: int = 256, sides: int = 32, thickness: float = 0.17) -> Mesh:
-    """A trefoil knot inside the unit sphere, facing z. u runs along the tube and v around it."""
+    """Makes a trefoil knot inside the unit sphere, facing z. u runs along the tube and v around it."""
     angle = _turn(segments)
     reach = 2 + np.cos(3 * angle)
     centres = np.stack([-reach * np.sin(2 * angle), reach * np.cos(2 * angle), 1.2 * np.sin(3 * angle)], -1)
@@ -85,7 +85,7 @@ def knot(segments: int = 256, sides: int = 32, thickness: float = 0.17) -> Mesh:
 
 
 def cube() -> Mesh:
-    """The cube from -1 to 1. Its sides +x, +y, +z, -x, -y, -z fill a map of 3 by 2 cells in reading order."""
+    """Makes the cube from -1 to 1. Its sides +x, +y, +z, -x, -y and -z fill a map of 3 by 2 cells in reading order."""
     sides = []
     for row, sign in enumerate((1, -1)):
         for column in range(3):
