@@ -34,9 +34,11 @@ Pyramid pyramid_of(const int* record) {
 
 std::int64_t size_of(const Array& pool) { return pool ? pool.shape.elements() : 0; }
 
-bool lies_within_its_pools(const MapFields& maps, const int* record) {
+bool is_valid(const MapFields& maps, const int* record) {
   const Pyramid pyramid = pyramid_of(record);
   const int channels = record[MAP_CHANNELS];
+  const int boundary = record[MAP_BOUNDARY];
+  if (std::max(boundary_along_u(boundary), boundary_along_v(boundary)) > BOUNDARY_MIRROR) return false;
   if (channels < 0 || channels == 2 || channels > 4 || std::min(pyramid.width, pyramid.height) < 1 ||
       std::max(pyramid.width, pyramid.height) > limits::texture_side || pyramid.levels < 0 ||
       pyramid.levels > mip_levels(pyramid.height, pyramid.width)) {
@@ -181,7 +183,7 @@ MapFilter MapFields::filter() const { return {*mipmaps ? 1 : 0, static_cast<int>
 
 MapPools MapFields::read(Job& job) {
   for (std::int64_t map = 0; map < count(); ++map) {
-    if (!lies_within_its_pools(*this, record_of(*this, map))) job.refuse("the record of map ", map, " is not valid");
+    if (!is_valid(*this, record_of(*this, map))) job.refuse("the record of map ", map, " is not valid");
   }
   MapPools pools{records.read(job), bytes.read(job), texels.read(job)};
   if (!mips.planned) return pools;

@@ -160,8 +160,14 @@ void fuzz_maps(Inputs& in) {
   } else {
     call.texels = in.reals({height, width, channels});
   }
-  int record[MAP_WORDS] = {width,        height,      channels, levels, 0, channels == 0 ? width * height : 0,
-                           in.below(32), in.below(16)};
+  int record[MAP_WORDS] = {width,
+                           height,
+                           channels,
+                           levels,
+                           0,
+                           channels == 0 ? width * height : 0,
+                           mixed_boundary(in.below(3), in.below(3)),
+                           in.below(16)};
   for (int word = MAP_TRANSFORM; word < MAP_WORDS; ++word) record[word] = std::bit_cast<int>(in.real());
   if (in.one_in(8)) record[in.below(MAP_TRANSFORM)] = in.below(200) - 20;
   call.record = Array::view(record, {1, MAP_WORDS});

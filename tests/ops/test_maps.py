@@ -193,3 +193,52 @@ def test_packing_is_traced_whole():
     results = [function(uv) for function in (loss, torch.compile(loss, fullgraph=True, backend="aot_eager"))]
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(result, floats) for result in results))
+
+
+def slanting_surface(scale):
+    """Neighbours share texels, some rows have one flat colour, and the others run over the picture's edges."""
+    rows, columns = np.mgrid[:12, :150]
+    uv = np.stack([-0.11303 + columns * 0.0009 * (1 + rows), -0.10713 + 0.101 * rows + 0.0009 * columns], -1)
+    uv[3], uv[4] = (0.003, 0.998), (0.4, 0.6)
+    return uv, scale * np.float32([0.3, 0.1, -0.2, 1]) * (1.5**rows * (1 + columns * (rows != 4) / 99))[..., None]
+
+
+def check_a_surface(device, shape, boundary, scale):
+    def ours(picture, *at):
+        return (look_up([(Map(np.zeros((3, 5, 3))), False), (Map(picture, boundary), True)], 1, *at).value,)
+
+    def exact(picture, *at):
+        return (expected_lookup(reference.pyramid(as_rgba(picture)), Map(picture, boundary), *at),)
+
+    inputs = [np.random.default_rng(0).random((*shape, 3)), *slanting_surface(scale)]
+    check_against_reference(ours, exact, inputs, device, directions=1)
+
+
+@pytest.mark.parametrize("scale", [1e-5, 0.013])
+@pytest.mark.parametrize(("shape", "boundary"), [((32, 64), "wrap"), ((24, 20), ("clamp", "mirror")), ((1, 1), "wrap")])
+def test_rgb_maps_on_a_surface_match_the_reference(device, shape, boundary, scale):
+    check_a_surface(device, shape, boundary, scale)
+
+
+def test_narrower_instruction_sets_match_the_reference_on_a_surface(narrower_cpu):
+    check_a_surface("cpu", (24, 20), ("wrap", "mirror"), 0.013)
+
+
+def test_the_gradient_of_an_rgb_map_has_the_same_bits_on_any_number_of_threads(cpu_settings):
+    rng = np.random.default_rng(0)
+    uv, derivatives = lookups((90, 512))
+    arguments = {"uv": uv, "derivatives": derivatives / 20, "grad_value": rng.normal(size=(90, 512, 4))}
+    arguments |= pack_maps([(Map(rng.random((50, 70, 3))), True)])
+    arguments["map_mips"] = anyrast.build_mips(arguments["map_texels"]).texels
+    first = {}
+    for name in cpu_settings():
+        found = SAMPLE_MAP.backward("cpu", **arguments)["map_texels"]
+        np.testing.assert_array_equal(found, first.setdefault(name, found))
+
+
+@pytest.mark.parametrize("side", [1, 64])
+def test_the_gradient_of_a_flat_colour_is_summed_precisely(side):
+    uv, grad = np.full((1024, 1024, 2), 0.3, np.float32), np.full((1024, 1024, 4), 0.1, np.float32)
+    maps = pack_maps([(Map(np.zeros((side, side, 3))), True)], False)
+    found = SAMPLE_MAP.backward("cpu", uv=uv, grad_value=grad, **maps)["map_texels"]
+    np.testing.assert_allclose(found.sum((0, 1), np.float64), 0.1 * 1024**2, rtol=1e-4)

@@ -21,9 +21,9 @@ SumLog* OrderedSums::open(std::int64_t chunk) {
   std::unique_lock lock(mutex_);
   advanced_.wait(lock, [&] { return abandoned_ || chunk < oldest_ + std::ssize(window_); });
   if (spare_.empty()) return &logs_.emplace_back();
-  SumLog* log = spare_.back();
+  StripedLog* log = spare_.back();
   spare_.pop_back();
-  log->size = 0;
+  log->size = log->quads.size = 0;
   return log;
 }
 

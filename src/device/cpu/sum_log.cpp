@@ -1,6 +1,7 @@
 #include "device/cpu/sum_log.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 
@@ -11,18 +12,19 @@ namespace {
 
 constexpr std::uint64_t one_float = std::uint64_t{1} << Term::count_shift, stripe_bytes = 1024;
 // Prefetch distances, in terms. A log has that much room beyond its capacity.
-constexpr int sums_ahead = 8, terms_ahead = 24;
+constexpr int sums_ahead = 8, quads_ahead = 4, terms_ahead = 24;
 
 std::size_t bytes_for(std::int64_t capacity) { return (capacity + terms_ahead) * sizeof(Term); }
 
 std::uint64_t address_of(const Term& term) { return term.target % one_float; }
 unsigned count_of(const Term& term) { return term.target / one_float; }
-float* sum_of(const Term& term) {
-  return reinterpret_cast<float*>(address_of(term));  // NOLINT(performance-no-int-to-ptr)
+float* floats_at(std::uint64_t address) {
+  return reinterpret_cast<float*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+float* sum_of(const Term& term) { return floats_at(address_of(term)); }
 
 template <int count>
-[[gnu::always_inline]] inline void add_floats(float* sum, const float* values) {
+[[gnu::always_inline]] inline void add_floats(float* sum, const void* values) {
   using Floats [[gnu::vector_size(count * sizeof(float))]] = float;
   Floats total, term;
   std::memcpy(&total, sum, sizeof total);
@@ -45,6 +47,46 @@ template <int count>
     if (count > 4) add_floats<2>(sum + 2, term.values + 2);
     if (count != 2) sum[count - 1] += term.values[count - 1];
   }
+}
+
+using Float4 [[gnu::vector_size(4 * sizeof(float))]] = float;
+
+// What a quad adds to its two rows: four floats of each, and then two.
+struct QuadRows {
+  Float4 upper, lower, ends;
+};
+
+std::uint64_t lower_address(const Term& quad) {
+  return quad.target + std::bit_cast<std::int32_t>(quad.values[5]) * std::int64_t{sizeof(float)};
+}
+
+[[gnu::always_inline]] inline QuadRows rows_of(const Term& quad) {
+  Float4 first;
+  std::memcpy(&first, quad.values, sizeof first);
+  const Float4 across = __builtin_shufflevector(first, first, 3, 3, 3, 3), down = quad.values[4] - Float4{},
+               up = 1 - down;
+  const Float4 front =
+      __builtin_shufflevector(first, first, 0, 1, 2, 0) * (Float4{1, 1, 1, 0} + Float4{-1, -1, -1, 1} * across);
+  const Float4 back = __builtin_shufflevector(first, first, 1, 2, 1, 2) * across;
+  return {front * up, front * down, back * __builtin_shufflevector(up, down, 0, 1, 4, 5)};
+}
+
+[[gnu::always_inline]] inline void add_quad(const Term& quad) {
+  const QuadRows rows = rows_of(quad);
+  float *upper = floats_at(quad.target), *lower = floats_at(lower_address(quad));
+  const Float4 lower_end = __builtin_shufflevector(rows.ends, rows.ends, 2, 3, 2, 3);
+  add_floats<4>(upper, &rows.upper);
+  add_floats<2>(upper + 4, &rows.ends);
+  add_floats<4>(lower, &rows.lower);
+  add_floats<2>(lower + 4, &lower_end);
+}
+
+// The same as two plain terms.
+template <class Visit>
+void for_each_row(const Term& quad, const Visit& visit) {
+  const auto [upper, lower, ends] = rows_of(quad);
+  visit(Term{{upper[0], upper[1], upper[2], upper[3], ends[0], ends[1]}, quad.target + 6 * one_float});
+  visit(Term{{lower[0], lower[1], lower[2], lower[3], ends[2], ends[3]}, lower_address(quad) + 6 * one_float});
 }
 
 // Consecutive terms often overlap, or lie a power of two apart, and either makes a load wait for the store before it.
@@ -91,6 +133,7 @@ void grow(SumLog& log) {
 
 StripedLog::~StripedLog() {
   release(*this);
+  release(quads);
   release(sorted_);
 }
 
@@ -98,13 +141,17 @@ void StripedLog::split(int stripes) {
   stripes_ = stripes;
   if (stripes == 1) return;
   std::int64_t next[most_stripes + 1]{};
-  for (std::int64_t index = 0; index < size; ++index) {
-    for_each_part(terms[index], stripes, [&](std::uint64_t stripe, const Term&) { ++next[stripe + 1]; });
-  }
+  const auto for_each_term = [&](const auto& visit) {
+    in_adding_order(quads, [&](const Term& quad) { for_each_row(quad, visit); });
+    in_adding_order(*this, visit);
+  };
+  for_each_term([&](const Term& term) {
+    for_each_part(term, stripes, [&](std::uint64_t stripe, const Term&) { ++next[stripe + 1]; });
+  });
   std::partial_sum(std::begin(next), std::end(next), next);
   std::ranges::copy(next, stripe_start_);
   while (sorted_.capacity < next[most_stripes]) grow(sorted_);
-  in_adding_order(*this, [&](const Term& term) {
+  for_each_term([&](const Term& term) {
     for_each_part(term, stripes, [&](std::uint64_t stripe, const Term& part) { sorted_.terms[next[stripe]++] = part; });
   });
 }
@@ -116,8 +163,20 @@ void StripedLog::add(int stripe) const {
     __builtin_prefetch(sum_of((&term)[sums_ahead]), 1);
     add_term(term);
   };
-  if (stripes_ == 1) return in_adding_order(*this, add_one);
-  std::for_each(sorted_.terms + stripe_start_[stripe], sorted_.terms + stripe_start_[stripe + 1], add_one);
+  if (stripes_ > 1) {
+    std::for_each(sorted_.terms + stripe_start_[stripe], sorted_.terms + stripe_start_[stripe + 1], add_one);
+    return;
+  }
+  in_adding_order(quads, [](const Term& quad) __attribute__((always_inline)) {
+    const Term& later = (&quad)[quads_ahead];
+    __builtin_prefetch(&quad + terms_ahead);
+    for (const std::uint64_t row : {later.target, lower_address(later)}) {
+      __builtin_prefetch(floats_at(row), 1);
+      __builtin_prefetch(floats_at(row + 5 * sizeof(float)), 1);
+    }
+    add_quad(quad);
+  });
+  in_adding_order(*this, add_one);
 }
 
 }  // namespace anyrast::cpu

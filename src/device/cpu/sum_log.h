@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/prelude/cpu_chunk.h"
+#include "kernels/prelude/cpu_quad_log.h"
 
 namespace anyrast::cpu {
 
@@ -11,9 +11,9 @@ constexpr int most_stripes = 16;
 
 /// A log whose terms can be added stripe by stripe, each by another thread. A stripe is every nth kilobyte of memory.
 /// Each float gets its terms in the same order whatever the number of stripes.
-class StripedLog : public SumLog {
+class StripedLog : public LogWithQuads {
  public:
-  StripedLog() : SumLog{} {}
+  StripedLog() : LogWithQuads{} {}
   ~StripedLog();
   StripedLog(const StripedLog&) = delete;
   StripedLog& operator=(const StripedLog&) = delete;

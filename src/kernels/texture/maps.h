@@ -9,10 +9,13 @@
 #pragma once
 
 #include "kernels/texture/map_filter.h"
+#ifndef ANYRAST_GPU
+#include <kernels/texture/cpu_rgb_levels.h>
+#endif
 
 KERNELS_BEGIN
 
-#if ON_A_GPU
+#ifdef ANYRAST_GPU
 #define CALLED_ON_A_CPU DEVICE
 #else
 #define CALLED_ON_A_CPU OUT_OF_LINE
@@ -57,62 +60,83 @@ DEVICE MapPoint sample_map_backward(const MapPools* pools, MapFilter filter, int
   return sample_map_backward_at(pools, filter, map, &at, grad, to_point, sums);
 }
 
-// Only for the usual map of a training step does a CPU find the texels ahead.
-DEVICE bool is_found_ahead(const MapPools* pools, MapFilter filter, int map) {
-  return !ON_A_GPU && map_word(pools, map, MAP_CHANNELS) == 3 && !map_has(pools, map, MAP_PIXELATED) &&
-         !is_anisotropic(filter);
-}
-
-DEVICE MipChain rgb_chain(const MapPools* pools, int map) {
-  MipChain chain = map_chain(pools, map);
-  chain.channels = 3;
-  return chain;
-}
+#ifdef ANYRAST_GPU
 
 typedef struct {
   MapSpot at;
-  LevelBlend blend;
-  MipSamples found;  // Its count is zero unless they were found ahead.
 } MapLookup;
+
+DEVICE void find_map_lookup(const MapPools* pools, MapFilter filter, int map, MapPoint point, mask live, bool reads,
+                            MapLookup* lookup) {
+  (void)filter, (void)reads;
+  lookup->at = map_spot(pools, map, point, live);
+}
+
+DEVICE real4 read_map_lookup(const MapPools* pools, MapFilter filter, int map, const MapLookup* lookup) {
+  return sample_map_at(pools, filter, map, &lookup->at);
+}
+
+DEVICE MapPoint map_lookup_backward(const MapPools* pools, MapFilter filter, int map, const MapLookup* lookup,
+                                    real4 grad, bool to_point, Sums* sums) {
+  return sample_map_backward_at(pools, filter, map, &lookup->at, grad, to_point, sums);
+}
+
+#else
+
+// Only for the usual map of a training step are the texels found ahead.
+DEVICE bool is_found_ahead(const MapPools* pools, MapFilter filter, int map) {
+  return map_word(pools, map, MAP_CHANNELS) == RGB && !map_has(pools, map, MAP_PIXELATED) && !is_anisotropic(filter);
+}
+
+struct MapLookup {
+  MapSpot at;
+  LevelBlend blend;
+  RgbSamples found;  // Its count is zero unless they were found ahead.
+};
 
 // `reads` is false for a backward pass that will not ask for the point's gradient.
 DEVICE void find_map_lookup(const MapPools* pools, MapFilter filter, int map, MapPoint point, mask live, bool reads,
                             MapLookup* lookup) {
-  const MapSpot at = lookup->at = map_spot(pools, map, point, live);
+  const MapSpot at = map_spot(pools, map, point, live);
+  lookup->at = at;
   lookup->found.count = 0;
   if (!is_found_ahead(pools, filter, map)) return;
-  const MipChain chain = rgb_chain(pools, map);
-  lookup->blend = blend_at(map_level(chain, filter, at.derivatives), map_last_level(pools, filter, map), true);
-  find_mip_samples(chain, 0, at.spot, lookup->blend, at.live, reads, &lookup->found);
+  const MipChain chain = map_chain(pools, map);
+  const LevelBlend blend = blend_at(map_level(chain, filter, at.derivatives), map_last_level(pools, filter, map), true);
+  lookup->blend = blend;
+  find_rgb_samples(chain, at.spot, blend, filter.mipmaps != 0, at.live, reads, &lookup->found);
 }
 
 DEVICE real4 read_map_lookup(const MapPools* pools, MapFilter filter, int map, const MapLookup* lookup) {
   if (lookup->found.count == 0) return sample_map_at(pools, filter, map, &lookup->at);
-  return as_rgba(3, trilinear(rgb_chain(pools, map), lookup->blend, &lookup->found, 0));
+  const MipChain chain = map_chain(pools, map);
+  real4 value = sample_rgb(chain, &lookup->found.sample[FINER]);
+  if (lookup->found.count == 2)
+    value = between_levels(lookup->blend, value, sample_rgb(chain, &lookup->found.sample[COARSER]));
+  return as_rgba(RGB, value);
 }
 
 DEVICE MapPoint map_lookup_backward(const MapPools* pools, MapFilter filter, int map, const MapLookup* lookup,
                                     real4 grad, bool to_point, Sums* sums) {
   if (lookup->found.count == 0) return sample_map_backward_at(pools, filter, map, &lookup->at, grad, to_point, sums);
-  const MipChain chain = rgb_chain(pools, map);
-  grad = as_rgba_backward(3, grad);
+  const MipChain chain = map_chain(pools, map);
+  grad = as_rgba_backward(RGB, grad);
   LookupGradient total = no_lookup_gradient();
   for (int index = 0; index < lookup->found.count; ++index) {
-    const MipSample* sample = &lookup->found.sample[index];
+    const RgbSample* sample = &lookup->found.sample[index];
     const mask live = passes_through(lookup->blend, index, grad, lookup->at.live);
     if (to_point) {
       real4 texel[4];
-      read_texels(chain, sample, 0, texel);
-      add_projection(projected_bilinear(&sample->taps, texel, grad), lookup->blend, index, live, &total);
+      const Taps taps = read_rgb(chain, sample, texel);
+      add_projection(projected_bilinear(&taps, texel, grad), lookup->blend, index, live, &total);
     }
-    if (!pools->grad_texels) continue;
-    real weight[4];
-    tap_weights(&sample->taps, false, weight);
-    add_to_level(chain, sample, weight, 0, scale4(grad, share_of(lookup->blend, index)), live, sums);
+    if (pools->grad_texels) add_to_rgb(chain, sample, scale4(grad, share_of(lookup->blend, index)), live, sums);
   }
   total = unmirrored_gradient(total, lookup->at.spot, chain.boundary);
   const MapPoint result = {total.u, total.v, map_level_backward(chain, lookup->at.derivatives, total.level)};
   return transformed_point_backward(pools, map, result);
 }
+
+#endif
 
 KERNELS_END
