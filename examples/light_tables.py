@@ -153,7 +153,7 @@ def brdf_table() -> np.ndarray:
     facing = np.maximum(steps**2, LEAST_FACING)[:, None]
     albedo, diffuse = ([row(facing, roughness) for roughness in steps] for row in (albedo_row, diffuse_row))
     lobes = torch.cat(fitted_lobes(fit(), steps.clip(LEAST_FITTED), steps), -1).numpy()
-    return np.float32([np.dstack([albedo, lobes[..., :2]]), lobes[..., 2:], diffuse])
+    return np.array([np.dstack([albedo, lobes[..., :2]]), lobes[..., 2:], diffuse], np.float32)
 
 
 if __name__ == "__main__":

@@ -176,7 +176,8 @@ struct Prefilter final : Operation {
   }
 
   void plan_one_lobe() {
-    if (!(*roughness >= 0 && *roughness <= 1)) refuse("roughness must be from 0 to 1, not ", *roughness);
+    if (std::isnan(*roughness) || *roughness < 0 || *roughness > 1)
+      refuse("roughness must be from 0 to 1, not ", *roughness);
     // At an alpha of 1, GGX is constant.
     const float alpha = *lobe == Lobe::diffuse ? 1 : *roughness * *roughness;
     levels = {{static_cast<int>(picture.shape[1]), alpha < least_alpha ? 0 : alpha, false, 0}};

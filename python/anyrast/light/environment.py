@@ -41,14 +41,14 @@ class Environment:
             picture = adopt_numpy(picture, "float32", "Environment: picture").copy()
             if not np.isfinite(picture).all():
                 raise _core.ArgumentError("Environment: picture holds infinities or NaN")
-        options = {
+        options: dict[str, Any] = {
             "lobe": "all",
             "side": _side_for(picture.shape) if side is None else integer(side, "Environment: side"),
             "rotation": real(rotation, "Environment: rotation"),
         }
         PREFILTER.check(picture=picture, **options)
         self._options, self.follows_camera = options, follows_camera
-        self.tensor = picture if has_tensor([picture]) else None
+        self.tensor: Array = picture if has_tensor([picture]) else None
         """The picture, if it is a tensor."""
         self._constant = None if has_tensor([picture]) else Constant(functools.partial(_filtered, picture, options))
         self._kept: tuple[Any, Array] = (None, None)

@@ -93,14 +93,14 @@ def arguments(light: Light, like: Array = None, backend: str | None = None) -> d
     `like` is any tensor of the call, and the tables are on its device. If it is not a tensor they are on the device of
     the lights' own tensors, or are NumPy arrays if there are none.
     """
-    lights = list(light) if isinstance(light, list | tuple) else [light]
+    lights: list[Any] = list(light) if isinstance(light, list | tuple) else [light]
     environments = [each for each in lights if isinstance(each, Environment)]
     lamps = [each for each in lights if isinstance(each, Directional)]
     if len(environments) + len(lamps) < len(lights):
         refuse("light", "an Environment, a Directional, or a list of them", light)
     if len(environments) > 1:
         raise _core.ArgumentError("light may hold only one Environment: add their pictures instead")
-    following = [bool(each.follows_camera) for each in (*environments, *lamps)]
+    following = [bool(each.follows_camera) for each in lights]
     if any(following) and not all(following):
         raise _core.ArgumentError(
             "either all lights follow the camera, as STUDIO does, or none: give them the same follows_camera"

@@ -34,5 +34,6 @@ def read_hdr(path: str | os.PathLike[str]) -> NDArray[np.float32]:
     if picture.has_error or not picture.read(force=True):
         raise ValueError(f"{path}: cannot read the picture: {picture.geterror()}")
     whole.chend = 3 if picture.nchannels >= 3 else 1
-    pixels = np.nan_to_num(picture.get_pixels(OpenImageIO.FLOAT, whole), copy=False, posinf=_LARGEST_HALF, neginf=0)
+    pixels = np.asarray(picture.get_pixels(OpenImageIO.FLOAT, whole))
+    np.nan_to_num(pixels, copy=False, posinf=_LARGEST_HALF, neginf=0)
     return np.broadcast_to(pixels, (whole.height, whole.width, 3)).clip(0)
