@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
-from anyrast import files
+from anyrast import Rendered, files
 
 HALF_RED = torch.tensor([0.5, 0, 0, 0.5]).expand(2, 6, 8, 4).clone().requires_grad_()
 
@@ -28,8 +26,18 @@ def test_a_grid_is_filled_row_by_row(tmp_path):
     ],
 )
 def test_floats_are_premultiplied_unless_said_otherwise(tmp_path, options, pixel):
-    files.write_grid(tmp_path / "grid.png", SimpleNamespace(color=HALF_RED), **options)
+    files.write_grid(tmp_path / "grid.png", HALF_RED, **options)
     assert (files.read_image(tmp_path / "grid.png") == pixel).all()
+
+
+def test_a_result_knows_its_own_alpha_and_encoding(tmp_path):
+    results = [
+        Rendered(HALF_RED),
+        Rendered(HALF_RED, straight_alpha=True),
+        Rendered(HALF_RED, straight_alpha=True, linear=True),
+    ]
+    files.write_grid(tmp_path / "grid.png", results, columns=2)
+    assert files.read_image(tmp_path / "grid.png")[::6, 0, 0].tolist() == [255, 128, 188]
 
 
 def test_a_list_mixes_batches_and_pictures_of_any_channels(tmp_path):
@@ -56,7 +64,7 @@ def test_a_gif_loops_over_its_frames(tmp_path):
         (files.write_grid, "a.png", np.zeros((2, 3, 6, 8)), {}, r"each image must have shape \[H, W\]"),
         (files.write_grid, "a.png", [np.zeros((6, 8)), np.zeros((8, 6))], {}, "one size"),
         (files.write_grid, "a.png", HALF_RED, {"columns": 0}, "columns"),
-        (files.write_grid, "a.png", SimpleNamespace(color=None), {}, "no color"),
+        (files.write_grid, "a.png", Rendered(), {}, "no picture"),
         (files.write_gif, "a.png", HALF_RED, {}, "must end in .gif"),
         (files.write_gif, "a.gif", HALF_RED, {"fps": 0}, "fps"),
         (files.write_gif, "a.gif", HALF_RED, {"background": "nothing"}, "unknown color"),

@@ -19,30 +19,21 @@ _FRAME_RATES = 0.01, 50
 
 def _pictures(images: Any, background: str | None, straight_alpha: bool) -> list[NDArray[np.uint8]]:
     """Each as straight RGBA, which is opaque if there is a `background`."""
-    if isinstance(images, list | tuple) and not hasattr(images, "color"):
-        parts = [_array(part) for part in images]
-        batch = [picture for part in parts for picture in (part if _is_batch(part) else [part])]
-    elif _is_batch(array := _array(images)):
-        batch = list(array)
-    else:
-        hint = ", which looks like one picture" if array.ndim in (2, 3) else ""
-        raise ValueError(f"images must have shape [N, H, W] or [N, H, W, 1 to 4], not {list(array.shape)}{hint}")
-    pictures = [_rgba(as_pixels(picture, "each image"), background, straight_alpha) for picture in batch]
+    is_list, pictures = isinstance(images, list | tuple), []
+    for part in images if is_list else [images]:
+        is_result = hasattr(part, "pictures")
+        array = part.pictures() if is_result else on_host(part)
+        is_batch = array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
+        if not is_batch and not is_list:
+            hint = ", which looks like one picture" if array.ndim in (2, 3) else ""
+            raise ValueError(f"images must have shape [N, H, W] or [N, H, W, 1 to 4], not {list(array.shape)}{hint}")
+        for picture in array if is_batch else [array]:
+            pictures.append(_rgba(as_pixels(picture, "each image"), background, straight_alpha or is_result))
     if not pictures or pictures[0].size == 0:
         raise ValueError("images must hold a picture with pixels")
     if len(sizes := {picture.shape[:2] for picture in pictures}) > 1:
         raise ValueError(f"images must have one size, not {sorted(sizes)}")
     return pictures
-
-
-def _array(images: Any) -> np.ndarray:
-    if (values := getattr(images, "color", images)) is None:
-        raise ValueError("the result has no color: pass one of its images, such as its mask")
-    return on_host(values)
-
-
-def _is_batch(array: np.ndarray) -> bool:
-    return array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
 
 
 def _rgba(pixels: np.ndarray, background: str | None, straight_alpha: bool) -> NDArray[np.uint8]:
@@ -75,7 +66,7 @@ def write_grid(
             booleans or uint8; or a list of such batches and of single pictures, all of one size.
         columns: by default the grid is nearly square.
         background: a colour such as "white" to lay the pictures over. Without one, their alpha is kept.
-        straight_alpha: whether floats have straight alpha, as bytes always do. `render`'s is premultiplied by default.
+        straight_alpha: whether floats have straight alpha, as bytes always do. A result knows its own.
     """
     pictures = _pictures(images, background, straight_alpha)
     columns = math.ceil(math.sqrt(len(pictures))) if columns is None else columns
