@@ -130,7 +130,9 @@ class alignas(64) Bins {
 class Keys {
  public:
   /// A tile's keys cost about as much as this many small triangles save by skipping the bins.
-  static constexpr int triangles_per_tile = 64;
+  static constexpr int triangles_per_tile = 160;
+  /// With fewer to each tile of the image, a mesh can still be dense where it is. This many are worth looking.
+  static constexpr int least_triangles_per_tile = 64;
 
   Keys(const kernels::Grid& grid, bool shared)
       : height_(grid.height),
@@ -202,7 +204,8 @@ class Drawing {
     constexpr int per_task = 4 * kernels::cpu_batch;
     const auto workers = static_cast<int>(solid_.size());
     const int across = cells_.levels[0].across, down = cells_along(params_.grid.height, kernels::cpu_tile_shift);
-    has_keys_ = range.count / Keys::triangles_per_tile >= across * down;
+    has_keys_ = range.count / Keys::least_triangles_per_tile >= across * down;
+    is_crowded_ = range.count / Keys::triangles_per_tile >= across * down;
     if (has_keys_ && !keys_) keys_.emplace(params_.grid, workers > 1);
     if (keys_) keys_->reset();
     for (Bins& bins : solid_) bins.reset(cells_, has_keys_ ? 0 : range.count / workers);
@@ -224,13 +227,22 @@ class Drawing {
   }
 
  private:
+  /// A few small triangles among larger ones do not, nor do thinly scattered ones.
+  [[nodiscard]] bool repays_keys(const kernels::Survivors& found) const {
+    if (found.small.count <= found.solid.count) return false;
+    // Other batches will reach the same tiles, so this one need repay only a part.
+    constexpr int per_tile = 4;
+    const int span = found.small.last_of_all - found.small.first_of_all, shift = kernels::cpu_tile_shift;
+    const int tiles = (((span & 0xffff) >> shift) + 1) * ((span >> 16 >> shift) + 1);
+    return is_crowded_ || found.small.count >= per_tile * tiles;
+  }
+
   void sort(int image, Range range, int worker) {
     kernels::Survivors found;
     for (int done = 0; done < range.count; done += kernels::cpu_batch) {
       const Range batch{range.first + done, std::min(kernels::cpu_batch, range.count - done)};
       kernels::cull_triangles.chosen()(params_, image, batch, has_keys_, found);
-      // A few small triangles among larger ones would not repay the keys of their tiles.
-      if (keys_ && found.small.count > found.solid.count) {
+      if (keys_ && repays_keys(found)) {
         keys_->prepare(found.small.first_of_all, found.small.last_of_all);
         kernels::draw_into_keys.chosen()(params_, image, found.small, keys_->image());
       } else {
@@ -317,7 +329,7 @@ class Drawing {
   bool streaming_;
   std::vector<Bins> solid_, cutouts_;  ///< One for each worker.
   std::optional<Keys> keys_;
-  bool has_keys_ = false;
+  bool has_keys_ = false, is_crowded_ = false;
   HostVector<float> pieces_;
   std::mutex pieces_mutex_;
 };

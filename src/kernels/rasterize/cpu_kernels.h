@@ -58,15 +58,15 @@ DEVICE void resolve_ids(const RasterParams& params, const CpuTile& tile, int row
 
 void resolve_tile(const RasterParams& params, CpuTile& tile, bool streaming) {
   if (tile.untouched) start_tile(&params, tile);
-  RasterParams own = params;
+  const RasterParams own = params;
   const int rows = min(cpu_tile_side, own.grid.height - tile.top);
   const int columns = min(cpu_tile_side, own.grid.width - tile.left);
-  if (own.triangle != nullptr && columns == cpu_tile_side) {
-    resolve_ids(own, tile, rows, streaming);
-    own.triangle = nullptr;
+  if (own.triangle && !(own.barycentrics || own.depth || own.derivatives || own.packed) && columns == cpu_tile_side) {
+    resolve_ids(params, tile, rows, streaming);
+    finish_streaming();
+    return;
   }
-  const bool has_more = own.triangle || own.barycentrics || own.depth || own.derivatives || own.packed;
-  for (int row = 0; has_more && row < rows; ++row) {
+  for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < columns; column += LANES) {
       const int pixel = row * cpu_tile_side + column;
       resolve(&own, lanes_at(own.grid, tile.image, tile.top + row, tile.left + column, streaming),

@@ -90,7 +90,10 @@ OUT_OF_LINE void raise_keys(const KeyFragments& fragments, int count, KeyImage t
     }
     return;
   }
+  // An atomic step holds up later loads, so their misses would not overlap.
+  constexpr int ahead = 16;
   for (int index = 0; index < count; ++index) {
+    prefetch_line(to.keys + fragments.pixel[min(index + ahead, count - 1)]);
     Key* at = to.keys + fragments.pixel[index];
     const Key key = key_of(index);
     Key best = __atomic_load_n(at, __ATOMIC_RELAXED);
