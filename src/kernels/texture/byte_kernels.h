@@ -34,7 +34,7 @@ DEVICE void downsample_byte_lanes(const ByteMipParams* p, Lanes lanes, Sums* sum
       const i32 texel =
           to_bits(gather_evenly(fine, mip_texels(p->width, p->height, 0), 1, 1, corner + across, lanes.live).x);
       const real weight = mip_weight(columns, lanes.column, across) * mip_weight(rows, lanes.row, down);
-      mean = add4(mean, scale4(unpacked_texel(texel, p->is_color != 0), weight));
+      mean = add4(mean, scale4(unpacked_texel(texel, p->is_color != 0, UNFUSED), weight));
     }
   }
   store_int(p->levels + p->coarse_start, lanes, packed_texel(mean, p->is_color != 0));

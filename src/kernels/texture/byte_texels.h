@@ -1,4 +1,4 @@
-// Texels of four bytes, red in the lowest. These functions give the same bits on every back end.
+// Texels of four bytes, red in the lowest. Unless FUSED, these functions give the same bits on every back end.
 #pragma once
 
 #include "kernels/texture/srgb.h"
@@ -8,11 +8,11 @@ KERNELS_BEGIN
 // From 0 to 255.
 DEVICE real code_in(i32 texel, int channel) { return to_real(texel >> 8 * channel & 255); }
 
-DEVICE real4 unpacked_texel(i32 texel, bool is_color) {
+DEVICE real4 unpacked_texel(i32 texel, bool is_color, int rounding) {
   const real4 code = make4(code_in(texel, 0), code_in(texel, 1), code_in(texel, 2), code_in(texel, 3));
   if (!is_color) return scale4(code, 1.0f / 255);
-  return make4(srgb_code_to_linear(code.x), srgb_code_to_linear(code.y), srgb_code_to_linear(code.z),
-               code.w * (1.0f / 255));
+  return make4(srgb_code_to_linear(code.x, rounding), srgb_code_to_linear(code.y, rounding),
+               srgb_code_to_linear(code.z, rounding), code.w * (1.0f / 255));
 }
 
 DEVICE i32 texel_of_codes(i32 red, i32 green, i32 blue, i32 alpha) {

@@ -50,7 +50,7 @@ DEVICE void read_map_texels(const MapPools* pools, int map, const MipSample* sam
   read_texels(chain, sample, 0, texel);
   UNROLL
   for (int index = 0; index < 4; ++index) {
-    texel[index] = unpacked_texel(to_bits(texel[index].x), map_has(pools, map, MAP_IS_COLOR));
+    texel[index] = unpacked_texel(to_bits(texel[index].x), map_has(pools, map, MAP_IS_COLOR), FUSED);
   }
 }
 

@@ -9,10 +9,11 @@ KERNELS_BEGIN
 // For a positive, normal, finite number. Exact at powers of two.
 DEVICE real log2_of_normal(real x) {
   const i32 exponent = (to_bits(x) - to_bits(0.70710678f)) >> 23;
-  const real near_one = from_bits(to_bits(x) - exponent * (1 << 23));
-  const real t = (near_one - 1.0f) / (near_one + 1.0f), t2 = t * t;
-  const real series = mad(mad(mad(mad(1.0f / 9, t2, 1.0f / 7), t2, 1.0f / 5), t2, 1.0f / 3), t2, 1.0f);
-  return mad(2 * LOG2_OF_E * t, series, to_real(exponent));
+  const real t = from_bits(to_bits(x) - exponent * (1 << 23)) - 1.0f, t2 = t * t;
+  // A minimax polynomial, by Estrin's scheme: a lookup waits for its level.
+  const real low = mad(mad(-0.36023957f, t, 0.48092324f), t2, mad(-0.7213528f, t, 1.4426949f));
+  const real high = mad(mad(-0.14581324f, t, 0.23404542f), t2, mad(-0.24887758f, t, 0.28709838f));
+  return mad(mad(high, t2 * t2, low), t, to_real(exponent));
 }
 
 // Zero gives minus infinity.

@@ -15,9 +15,16 @@ KERNELS_BEGIN
 // What the curve raises to the power of SRGB_GAMMA.
 DEVICE real srgb_base(real encoded) { return mad(encoded - 1.0f, 1.0f / SRGB_SCALE, 1.0f); }
 
+// Up to 1, the two powers are minimax polynomials in a root, which are good to 2 parts in a million.
+
 // The base to the power of SRGB_GAMMA - 1.
 DEVICE real srgb_curve_over_base(real base) {
-  return base * fractional_power(clamped(base, SRGB_KNEE, REAL_MAX), SRGB_GAMMA - 2.0f);
+  const real t = sqrt(fmax(base, 0.0f)) - 1.0f;
+  const real high = mad(mad(mad(0.15121774f, t, 0.26246735f), t, 0.22186874f), t, 0.06591494f);
+  real power = mad(mad(mad(mad(high, t, 0.049135968f), t, -0.07835296f), t, 0.80005366f), t, 1.0f);
+  if (any_lane(base > 1.0f))
+    power = where(base > 1.0f, fractional_power(clamped(base, 1.0f, REAL_MAX), SRGB_GAMMA - 2.0f), power);
+  return base * power;
 }
 
 DEVICE real srgb_to_linear(real encoded) {
@@ -32,7 +39,11 @@ DEVICE real srgb_to_linear_slope(real encoded) {
 
 // The inverse of the curve's power.
 DEVICE real srgb_root(real light) {
-  return fractional_power(clamped(light, SRGB_LINEAR_KNEE, REAL_MAX), 1.0f / SRGB_GAMMA);
+  const real t = sqrt(sqrt(fmax(light, 0.0f))) - 1.0f;
+  const real high = mad(mad(mad(-0.092248455f, t, -0.18654801f), t, -0.1832309f), t, -0.059864335f);
+  const real root = mad(mad(mad(mad(high, t, -0.08118578f), t, 0.5533223f), t, 1.6665782f), t, 1.0f);
+  if (!any_lane(light > 1.0f)) return root;
+  return where(light > 1.0f, fractional_power(clamped(light, 1.0f, REAL_MAX), 1.0f / SRGB_GAMMA), root);
 }
 
 DEVICE real linear_to_srgb(real light) {
@@ -44,19 +55,25 @@ DEVICE real linear_to_srgb_slope(real light) {
   return where(light > SRGB_LINEAR_KNEE, SRGB_SCALE / SRGB_GAMMA * srgb_root(light) / light, SRGB_TOE_SLOPE);
 }
 
-// `srgb_to_linear` of an 8-bit code over 255: several times quicker, and with the same bits on every back end. The
-// curve is a minimax polynomial, which is within 0.004 of a code and exact at 255.
-DEVICE real srgb_code_to_linear(real code) {
+// How `a * b + c` is rounded: in the quickest way, or alike on every back end.
+enum { FUSED, UNFUSED };
+DEVICE real mad_as(int rounding, real a, real b, real c) { return rounding == FUSED ? mad(a, b, c) : a * b + c; }
+
+// `srgb_to_linear` of an 8-bit code over 255, and quicker. The curve is a minimax polynomial, which is within 0.004 of
+// a code and exact at 255.
+DEVICE real srgb_code_to_linear(real code, int rounding) {
   const real x = code * (1.0f / 255);
-  const real high = ((-0.082951725f * x + 0.311467f) * x - 0.52999514f) * x + 0.7671081f;
-  return where(x > SRGB_KNEE, ((high * x + 0.49907768f) * x + 0.034420244f) * x + 0.0008738852f,
-               x * (1.0f / SRGB_TOE_SLOPE));
+  const real high =
+      mad_as(rounding, mad_as(rounding, mad_as(rounding, -0.082951725f, x, 0.311467f), x, -0.52999514f), x, 0.7671081f);
+  const real curve =
+      mad_as(rounding, mad_as(rounding, mad_as(rounding, high, x, 0.49907768f), x, 0.034420244f), x, 0.0008738852f);
+  return where(code > 255 * SRGB_KNEE, curve, x * (1.0f / SRGB_TOE_SLOPE));
 }
 
 // The nearest code, for light from 0 to 1. The last step has the same bits on every back end, and so has the result.
 DEVICE i32 linear_to_srgb_code(real light) {
   const real below = floor(255.0f * linear_to_srgb(light));
-  return to_int(below) + where(light >= srgb_code_to_linear(below + 0.5f), 1, 0);
+  return to_int(below) + where(light >= srgb_code_to_linear(below + 0.5f, UNFUSED), 1, 0);
 }
 
 // The same for a colour, whose alpha is linear either way.
