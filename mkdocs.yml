@@ -69,6 +69,7 @@ nav:
   - Other people's programs:
       - nvdiffrast.md
       - hunyuan3d.md
+      - comfyui.md
       - run.md
   - Running it:
       - backends.md
