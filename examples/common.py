@@ -17,11 +17,15 @@ def parse_options(description: str | None, *, steps: int, size: int, output: str
     return parser.parse_args()
 
 
-def random_cameras(count: int, generator: torch.Generator, device: torch.device | str) -> torch.Tensor:
-    """World-to-clip matrices [count, 4, 4] from evenly random directions. Each shows the whole unit sphere."""
+def random_views(count: int, generator: torch.Generator) -> torch.Tensor:
+    """View matrices [count, 4, 4] from evenly random directions."""
     turn, height = torch.rand(2, count, generator=generator)
-    view = camera.orbit(360 * turn, torch.asin(2 * height - 1).rad2deg(), 3.2)
-    return (camera.perspective(40) @ view).to(device)
+    return camera.orbit(360 * turn, torch.asin(2 * height - 1).rad2deg(), 3.2)
+
+
+def random_cameras(count: int, generator: torch.Generator, device: torch.device | str) -> torch.Tensor:
+    """The same from world to clip space. Each shows the whole unit sphere."""
+    return (camera.perspective(40) @ random_views(count, generator)).to(device)
 
 
 def save_row(path: Path, images: list[torch.Tensor]) -> None:

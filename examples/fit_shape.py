@@ -4,11 +4,10 @@ import argparse
 from collections.abc import Callable
 
 import torch
-from common import parse_options, random_cameras, save_row
+from common import parse_options, random_cameras
 
 import anyrast
-from anyrast import camera, mesh
-from anyrast.rendering import Renderer
+from anyrast import camera, files, mesh
 
 VIEWS_PER_STEP = 8
 
@@ -72,9 +71,12 @@ def report(shape: Shape, options: argparse.Namespace) -> None:
     for name, vertices in ("before", shape.start), ("after", shape()):
         found = silhouettes(vertices, shape.faces, unseen_cameras, options.size)
         print(f"Overlap {name}: {(found * target).sum() / torch.maximum(found, target).sum():.3f}")
-        meshes.append(mesh.Mesh(vertices.cpu().numpy(), shape.faces.cpu().numpy()))
-    view = camera.View("", (2 * options.size,) * 2, camera.orbit(30, 20, 3.2), camera.perspective(40))
-    save_row(options.output, [torch.from_numpy(Renderer(model).color(view)) for model in (*meshes, star())])
+        meshes.append(mesh.Mesh(vertices, shape.faces))
+    view, projection, size = camera.orbit(30, 20, 3.2), camera.perspective(40), (2 * options.size, 2 * options.size)
+    files.write_grid(
+        options.output, [anyrast.render(model, view, projection, size) for model in (*meshes, star())], columns=3
+    )
+    print(f"Wrote {options.output}")
 
 
 def main() -> None:

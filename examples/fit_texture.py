@@ -1,7 +1,9 @@
 """Recover a sphere's texture from pictures taken all around it. Saves the result and the true texture."""
 
+from dataclasses import replace
+
 import torch
-from common import parse_options, random_cameras, save_row
+from common import parse_options, random_views, save_row
 
 import anyrast
 from anyrast import camera, mesh
@@ -20,22 +22,20 @@ def true_texture(height: int, device: str) -> torch.Tensor:
 def main() -> None:
     options = parse_options(__doc__, steps=500, size=256, output="texture.png")
     sphere = mesh.sphere()
-    arrays = sphere.vertices, sphere.faces, sphere.uv
-    vertices, faces, uv = (torch.tensor(array, device=options.device) for array in arrays)
     truth = true_texture(options.size // 2, options.device)
     texture = torch.full_like(truth, 0.5, requires_grad=True)
+    models = [anyrast.prepare(replace(sphere, materials=(mesh.Material(texture=each),))) for each in (texture, truth)]
+    projection, size = camera.perspective(40), (options.size, options.size)
 
     generator = torch.Generator().manual_seed(0)
     optimizer = torch.optim.Adam([texture], lr=0.06)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, options.steps)
     for _ in range(options.steps):
-        pos = camera.project(vertices, random_cameras(VIEWS_PER_STEP, generator, options.device))
-        fragments = anyrast.rasterize(pos, faces, (options.size, options.size), derivatives=True)
-        # The derivatives choose the mip level, so that a pixel's gradient reaches every texel that it covers.
-        coordinates, derivatives = anyrast.interpolate(uv, fragments, faces, derivatives=True)
-        image, target = (anyrast.texture(texels, coordinates, derivatives) for texels in (texture, truth))
+        views = random_views(VIEWS_PER_STEP, generator)
+        # Through the mip levels, a pixel's gradient reaches every texel that it covers.
+        image, target = (anyrast.render(model, views, projection, size, light=None, samples=1) for model in models)
         optimizer.zero_grad()
-        ((image - target) * fragments.mask[..., None]).square().sum().backward()
+        (image.color - target.color).square().sum().backward()
         optimizer.step()
         schedule.step()
 

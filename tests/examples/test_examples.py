@@ -5,10 +5,11 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
-from anyrast import files
+from anyrast import files, mesh
 from anyrast.compat import switches
 from support.processes import run_ranks
 
@@ -54,6 +55,19 @@ def test_sphere_takes_the_target_shape(run_example, device):
     assert figure(text, "Overlap before") < 0.75
     assert figure(text, "Overlap after") > 0.92
     assert picture.shape == (128, 384, 4)
+
+
+def test_a_whole_scene_is_recovered(run_example, tmp_path):
+    text, picture = run_example("fit_scene.py", "--steps", 250, "--size", 48, "--device", "cpu")
+    # The most that may be left of each error. Materials and light can partly stand in for each other.
+    shares = {"Picture": 0.25, "Shape": 0.15, "Camera angle": 0.2, "Camera position": 0.2}
+    shares |= {"Base colour": 0.4, "Metallic": 0.5, "Roughness": 0.6, "Light": 0.35}
+    for name, share in shares.items():
+        assert figure(text, f"{name} error after") < share * figure(text, f"{name} error before"), name
+    assert picture.shape == (3 * 48, 6 * 48, 4)
+    model = mesh.load(tmp_path / "picture.glb")
+    assert np.ptp(np.linalg.norm(model.vertices, axis=1)) > 0.25
+    assert all(each.texture[..., :3].std() > 30 for each in model.materials[0].maps()[:2])
 
 
 @pytest.mark.slow
