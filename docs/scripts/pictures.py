@@ -107,6 +107,18 @@ def outlines() -> None:
 
 
 @recipe
+def light() -> None:
+    python(ROOT / "examples/light_spheres.py", IMAGES / "light.webp")
+
+
+@recipe
+def comfyui() -> None:
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT / "tests")])
+    python(ROOT / "tests/comfyui/picture.py", "nodes.png")
+    keep("comfyui.jpg", read("nodes.png", 128))
+
+
+@recipe
 def cli() -> None:
     command("render", SPOT, "-o", "spot.png", "--size", 400, *SPOT_VIEW, "--depth", "--normal", "--mask")
     keep("render-command.jpg", row([read(f"spot{part}.png", 200) for part in ("", ".depth", ".normal", ".mask")]))

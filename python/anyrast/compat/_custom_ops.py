@@ -47,7 +47,7 @@ def _depth_prior(depth: Tensor, height: int, width: int) -> Tensor:
 def rasterize_image(
     V: Tensor, F: Tensor, D: Tensor | None, width: int, height: int, occlusion_truncation: float, use_depth_prior: int
 ) -> list[Tensor]:
-    """[findices, barycentric]: each pixel's face plus one, or zero, and its corners' weights."""
+    """Draws the vertices `V` and faces `F`, and returns the two images of `rasterize` as a list."""
     margin = real(occlusion_truncation, "rasterize: occlusion_truncation") / DEPTH_SCALE
     height, width = height_and_width((height, width))
     prior = None
@@ -63,7 +63,10 @@ def rasterize_image(
 def rasterize(
     pos: Tensor, tri: Tensor, resolution: Sequence[int], clamp_depth: Tensor | None = None, use_depth_prior: int = 0
 ) -> tuple[Tensor, Tensor]:
-    """(findices, barycentric) of the first item of `pos`, at `resolution` (H, W)."""
+    """Draws the first item of `pos` at `resolution` (H, W), and returns `(findices, barycentric)`.
+
+    `findices` holds each pixel's face plus one, or zero where it is empty, and `barycentric` the corners' weights.
+    """
     pos, tri = _tensor(pos, "rasterize: pos"), _tensor(tri, "rasterize: tri")
     assert pos.device == tri.device, f"rasterize: pos is on {pos.device}, but tri is on {tri.device}"
     # The original reads two entries, so an image's whole shape serves.
@@ -74,7 +77,7 @@ def rasterize(
 
 
 def interpolate(col: Tensor, findices: Tensor, barycentric: Tensor, tri: Tensor) -> Tensor:
-    """[1, H, W, C]. `findices` may be floats, as Hunyuan3D passes them."""
+    """Blends the vertex values `col` into an image [1, H, W, C]. `findices` may be floats, as Hunyuan3D passes them."""
     col = _tensor(col, "interpolate: col")
     # The engine takes a batch of one as it is, which spares autograd a step.
     attr = col if col.shape[:1] == (1,) else _first(col)

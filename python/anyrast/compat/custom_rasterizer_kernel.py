@@ -52,12 +52,16 @@ def _build(
 
 
 def build_hierarchy(positions: Views, normals: Views, num_level: int, resolution: int) -> list[list[torch.Tensor]]:
-    """[[xyz, real], neighbours, parents, even flags, odd flags], as CPU tensors with one list entry per level."""
+    """Builds Hunyuan3D's hierarchy of grids from three views of positions and normals.
+
+    It returns `[[xyz, real], neighbours, parents, even flags, odd flags]`, as CPU tensors with one list entry for each
+    level.
+    """
     return _build(positions, normals, None, num_level, resolution)
 
 
 def build_hierarchy_with_feat(
     positions: Views, normals: Views, feats: Views, num_level: int, resolution: int
 ) -> list[list[torch.Tensor]]:
-    """As `build_hierarchy`, with [features] after [xyz, real]."""
+    """Does what `build_hierarchy` does, and puts `[features]` after `[xyz, real]` in the result."""
     return _build(positions, normals, feats, num_level, resolution)

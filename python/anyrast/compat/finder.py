@@ -67,12 +67,13 @@ class Finder:
 
 
 def install(*, antialias: str | None = None, with_: str | Iterable[str] = ()) -> None:
-    """Make the original import names resolve to anyrast's drop-ins in this process. Calling it again is harmless.
+    """Makes the original import names resolve to anyrast's drop-ins in this process. Calling it again is harmless.
 
-    An original that is already imported, wholly or in part, is forgotten; code that holds it keeps it.
+    An original that is already imported, wholly or in part, is forgotten, but code that holds it keeps it.
+
     `antialias="anyrast"` gives the nvdiffrast drop-in anyrast's antialias, with its true gradients, and "nvdiffrast"
-    the original's. Without it an earlier choice stays. The variable ANYRAST_ANTIALIAS wins over both.
-    `with_="xatlas"` also serves that package, from anyrast's unwrapper.
+    gives it the original's. Without the argument an earlier choice stays. The variable `ANYRAST_ANTIALIAS` wins over
+    both. `with_="xatlas"` also serves that package, from anyrast's unwrapper.
     """
     switches.add_extras(with_)
     if antialias is not None:

@@ -27,7 +27,7 @@ def meshVerticeInpaint(
     uv_idx: ArrayLike,
     method: str = "smooth",
 ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """A new (texture, mask), in which the texel of every vertex that a colour can reach along edges has one."""
+    """Spreads colours along edges, and returns a new `(texture, mask)` that has each vertex that they reach."""
     if method not in ("smooth", "forward"):
         raise ValueError(f"meshVerticeInpaint: method must be 'smooth' or 'forward', not {method!r}")
     return _core.inpaint_vertices(
@@ -44,7 +44,7 @@ def meshVerticeColor(
     uv_idx: ArrayLike,
     method: str = "smooth",
 ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-    """Each vertex's colour, and where it came from: 0 nowhere, 1 the texture, 2 its neighbours."""
+    """Returns each vertex's colour, and where it came from: 0 for nowhere, 1 for the texture, 2 for its neighbours."""
     if method != "smooth":
         raise ValueError(f"meshVerticeColor: method must be 'smooth', not {method!r}")
     return _core.color_vertices(numpy_route(), *_converted(texture, mask, vtx_pos, vtx_uv, pos_idx, uv_idx), False)

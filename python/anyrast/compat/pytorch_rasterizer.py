@@ -21,7 +21,7 @@ def _rasterize_by_sides(vertices: torch.Tensor, faces: torch.Tensor, width: int,
 
 
 class PyTorchRasterizer:
-    """`custom_rasterizer` as an object. Each call runs where its tensors are, whatever `device` says."""
+    """Offers `custom_rasterizer` as an object. Each call runs where its tensors are, whatever `device` says."""
 
     rasterize_image = staticmethod(rasterize_image)
     interpolate = staticmethod(interpolate)
@@ -30,15 +30,16 @@ class PyTorchRasterizer:
         self.device = torch.device(_best_device() if device is None else device)
 
     def rasterize(self, *args: Any, **kwargs: Any) -> Any:
-        """(findices, barycentric) from either `(pos, tri, (height, width))` or `(vertices, faces, width, height)`."""
+        """Returns `(findices, barycentric)` for `(pos, tri, (height, width))` or `(vertices, faces, width, height)`."""
         if "width" in kwargs or (len(args) > 2 and isinstance(args[2], Integral)):
             return _rasterize_by_sides(*args, **kwargs)
         return rasterize(*args, **kwargs)
 
 
 class UniversalRasterizer(PyTorchRasterizer):
-    """A rasterizer for the best device at hand, which also names its kind."""
+    """A rasterizer for the best device at hand. It is also `anyrast.compat.UniversalRasterizer`."""
 
     @property
     def backend(self) -> str:
+        """The kind of device, which is "pytorch_cpu" for the CPU and "pytorch" for any other."""
         return "pytorch_cpu" if self.device.type == "cpu" else "pytorch"

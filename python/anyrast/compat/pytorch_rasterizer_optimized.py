@@ -10,5 +10,5 @@ __all__ = ["create_optimized_rasterizer"]
 def create_optimized_rasterizer(
     device: torch.device | str | None = None, mode: str = "tiled", tile_size: int = 32
 ) -> PyTorchRasterizer:
-    """A `PyTorchRasterizer`. `mode` and `tile_size` have no effect, as the engine plans its own work."""
+    """Returns a `PyTorchRasterizer`. `mode` and `tile_size` have no effect, as the engine plans its own work."""
     return PyTorchRasterizer(device)

@@ -23,7 +23,7 @@ Parametrization = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float
 
 @dataclass
 class ChartOptions:
-    """They tune xatlas's own search for charts, and have no effect here."""
+    """Options that tune xatlas's own search for charts. They have no effect here."""
 
     fix_winding: bool = False
     max_boundary_length: float = 0.0
@@ -40,7 +40,7 @@ class ChartOptions:
 
 @dataclass
 class PackOptions:
-    """Only `resolution` and `padding` have an effect."""
+    """Options for packing the charts, of which only `resolution` and `padding` have an effect."""
 
     bilinear: bool = True
     blockAlign: bool = False
@@ -71,7 +71,7 @@ class Atlas:
         self.utilization = self.texels_per_unit = 0.0
 
     def add_mesh(self, positions: ArrayLike, indices: ArrayLike, normals: object = None, uvs: object = None) -> None:
-        """`normals` and `uvs`, which xatlas takes as hints, are not used."""
+        """Adds a mesh to unwrap. `normals` and `uvs`, which xatlas takes as hints, are not used."""
         points, faces = _rows(positions, 3, "positions"), _rows(indices, 3, "indices").astype(np.int64)
         if faces.size and not 0 <= faces.min() <= faces.max() < len(points):
             raise RuntimeError(f"xatlas: indices must be from 0 to {len(points) - 1}")
@@ -80,6 +80,7 @@ class Atlas:
     def generate(
         self, chart_options: ChartOptions | None = None, pack_options: PackOptions | None = None, verbose: bool = False
     ) -> None:
+        """Unwraps all the meshes that were added, and packs their charts into one square."""
         options = pack_options or PackOptions()
         side = options.resolution or _DEFAULT_RESOLUTION
         if not any(len(faces) for _, faces in self._meshes):
@@ -105,11 +106,13 @@ class Atlas:
         self.texels_per_unit = side * (self.utilization / (_area(whole.vertices, faces) or np.inf)) ** 0.5
 
     def get_mesh(self, mesh_index: int) -> Parametrization:
+        """Returns, for one mesh, the old vertex of each new one, the faces, and the new vertices' UVs."""
         if not 0 <= mesh_index < len(self._results):
             raise IndexError(f"xatlas: there is no mesh {mesh_index} among the {len(self._results)} generated")
         return self._results[mesh_index]
 
     def get_utilization(self, atlas_index: int) -> float:
+        """Returns the share of the texture that the charts cover."""
         return self.utilization
 
     def __getitem__(self, mesh_index: int) -> Parametrization:

@@ -23,13 +23,13 @@ class Environment:
     """Light from all around, prefiltered for diffuse and glossy surfaces. It casts no shadows.
 
     Args:
-        picture: linear RGB, as a lat-long picture [height, width, 3] or a cube map [6, n, n, 3], or the path of an HDR
+        picture: Linear RGB, as a lat-long picture [height, width, 3] or a cube map [6, n, n, 3], or the path of an HDR
             or EXR file. A lat-long picture has +y at its top and +x at its centre. An array is copied, and filtered
             once. A tensor is filtered again whenever it needs a gradient or has changed, so it can be learned.
-        side: that of the cube that a mirror shows, a power of two from 16 to 1024. By default it keeps the picture's
-            detail, up to 256.
-        rotation: degrees by which the light is turned about y, counter-clockwise as seen from above.
-        follows_camera: whether the picture is in the camera's frame, so that every view is lit alike.
+        side: The side of the cube that a mirror shows, a power of two from 16 to 1024. By default it keeps the
+            picture's detail, up to 256.
+        rotation: The degrees by which the light is turned about y, counter-clockwise as seen from above.
+        follows_camera: Whether the picture is in the camera's frame, so that every view is lit alike.
     """
 
     def __init__(

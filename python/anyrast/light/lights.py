@@ -22,10 +22,10 @@ class Directional:
     """A light that is infinitely far away, such as the sun. It casts no shadows.
 
     Args:
-        direction: three numbers or a tensor [3] that point towards the light, of any length.
-        color: what a white diffuse surface shows when it faces the light, as one number or as linear RGB. It may be a
+        direction: Three numbers or a tensor [3] that point towards the light, of any length.
+        color: What a white diffuse surface shows when it faces the light, as one number or as linear RGB. It may be a
             tensor. A glTF light's intensity is pi times this.
-        follows_camera: whether `direction` is in the camera's frame, where z points back at the viewer.
+        follows_camera: Whether `direction` is in the camera's frame, where z points back at the viewer.
     """
 
     def __init__(self, direction: Array, color: Array = 1.0, *, follows_camera: bool = False) -> None:

@@ -14,7 +14,7 @@ _LARGEST_HALF = 65504.0
 
 
 def read_hdr(path: str | os.PathLike[str]) -> NDArray[np.float32]:
-    """Reads a Radiance HDR or OpenEXR file as linear RGB [height, width, 3]. It needs `pip install anyrast[hdr]`.
+    """Reads a Radiance HDR or OpenEXR file as linear RGB [height, width, 3]. It needs anyrast's extra `hdr`.
 
     Negative values and NaN become 0, and infinity becomes 65504.
     """

@@ -34,10 +34,12 @@ _settings = SimpleNamespace(log_level=1)
 
 
 def get_log_level() -> int:
+    """Returns the level that `set_log_level` was last given, or 1."""
     return _settings.log_level
 
 
 def set_log_level(level: int) -> None:
+    """Remembers a level, which has no effect. anyrast logs to Python's logger `anyrast`."""
     _settings.log_level = level
 
 
@@ -47,7 +49,7 @@ def _get_plugin(gl: bool = False) -> SimpleNamespace:
 
 
 class RasterizeCudaContext:
-    """Holds no resources: the tensors of each call decide where it runs."""
+    """The context that `rasterize` takes. It holds no resources, as the tensors of each call decide where it runs."""
 
     def __init__(self, device: torch.device | str | int | None = None) -> None:
         self.output_db = True
@@ -55,6 +57,8 @@ class RasterizeCudaContext:
 
 
 class RasterizeGLContext(RasterizeCudaContext):
+    """A deprecated name for `RasterizeCudaContext`. It uses no OpenGL."""
+
     def __init__(
         self, output_db: bool = True, mode: str = "automatic", device: torch.device | str | int | None = None
     ) -> None:
@@ -115,7 +119,11 @@ def rasterize(
     ranges: Tensor | None = None,
     grad_db: bool = True,
 ) -> tuple[Tensor, Tensor]:
-    """(rast, rast_db), each [N, H, W, 4]: (u, v, z/w, triangle + 1) and the screen derivatives of u and v."""
+    """Draws triangles, and returns `(rast, rast_db)`, each [N, H, W, 4].
+
+    `rast` holds two barycentric coordinates, z/w, and the triangle's index plus one. `rast_db` holds the screen
+    derivatives of those two coordinates. `pos` is [N, V, 4], or [V, 4] together with `ranges`.
+    """
     _check_rasterize(glctx, pos, tri, ranges, grad_db)
     return _draw(pos, tri, resolution, ranges, grad_db)[:2]
 
@@ -151,6 +159,7 @@ class DepthPeeler:
         self._context = self._depth = None
 
     def rasterize_next_layer(self) -> tuple[Tensor, Tensor]:
+        """Returns `(rast, rast_db)` as `rasterize` does, for the nearest surface behind the last layer."""
         assert self._context is not None and self._context.active_depth_peeler is self, "DepthPeeler: use it in `with`"
         rast, rast_db, depth = _draw(*self._arguments, self._depth, with_depth=True)
         self._depth = depth.detach()
@@ -175,7 +184,7 @@ def interpolate(
     rast_db: Tensor | None = None,
     diff_attrs: str | Sequence[int] | Array = None,
 ) -> tuple[Tensor, ...]:
-    """(out, out_da): the attributes at each pixel, and the screen derivatives of those in `diff_attrs`."""
+    """Returns `(out, out_da)`: the attributes at each pixel, and the screen derivatives of those in `diff_attrs`."""
     assert isinstance(attr, Tensor) and isinstance(rast, Tensor) and isinstance(tri, Tensor), (
         "interpolate: needs tensors"
     )
@@ -200,6 +209,7 @@ def _limit(max_mip_level: int | None) -> int:
 
 
 def texture_construct_mip(tex: Tensor, max_mip_level: int | None = None, cube_mode: bool = False) -> Mips[Tensor]:
+    """Builds the mip levels of `tex`, to pass to `texture` as `mip` while `tex` stays the same."""
     assert isinstance(tex, Tensor), "texture_construct_mip: tex must be a tensor"
     assert cube_mode is True or cube_mode is False, "texture_construct_mip: cube_mode must be a bool"
     limit = _limit(max_mip_level)
@@ -218,7 +228,7 @@ def texture(
     boundary_mode: str = "wrap",
     max_mip_level: int | None = None,
 ) -> Tensor:
-    """[N, H, W, C]: `tex` sampled at `uv`."""
+    """Samples `tex` at `uv`, and returns [N, H, W, C]. `uv_da` and `mip_level_bias` choose the mip level."""
     assert isinstance(tex, Tensor) and isinstance(uv, Tensor), "texture: tex and uv must be tensors"
     if (filter_mode != "auto" and filter_mode not in _CHOICES["filter"]) or boundary_mode not in _CHOICES["boundary"]:
         raise KeyError(f"texture: there is no filter {filter_mode!r}, or no boundary {boundary_mode!r}")
@@ -237,6 +247,7 @@ class TopologyHash:
 
 
 def antialias_construct_topology_hash(tri: Tensor) -> TopologyHash:
+    """Returns an empty object for `antialias`, which finds the neighbours that it needs in each call."""
     assert isinstance(tri, Tensor), "antialias_construct_topology_hash: tri must be a tensor"
     return TopologyHash()
 
@@ -249,7 +260,7 @@ def antialias(
     topology_hash: TopologyHash | None = None,
     pos_gradient_boost: float = 1.0,
 ) -> Tensor:
-    """`color` with its silhouettes smoothed, which gives them gradients."""
+    """Returns `color` with its silhouettes smoothed, which gives them gradients."""
     assert isinstance(color, Tensor) and isinstance(rast, Tensor), "antialias: color and rast must be tensors"
     assert isinstance(pos, Tensor) and isinstance(tri, Tensor), "antialias: pos and tri must be tensors"
     # `os.environ` takes a microsecond to miss a variable, but is all that `torch.compile` can follow.
