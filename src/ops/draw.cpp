@@ -1,5 +1,7 @@
 #include "ops/draw.h"
 
+#include <utility>
+
 #include "anyrast/limits.h"
 #include "ops/outlines.h"
 #include "ops/rasterize_plans.h"
@@ -12,6 +14,7 @@ DECLARE_LANE_KERNEL("render/surface_kernels.h", draw_surface, ShadingParams)
 DECLARE_LANE_KERNEL("render/surface_backward_kernels.h", draw_surface_backward, ShadingParams)
 DECLARE_LANE_KERNEL("render/attribute_kernels.h", draw_attributes, ShadingParams)
 DECLARE_LANE_KERNEL("render/attribute_kernels.h", draw_attributes_backward, ShadingParams)
+DECLARE_LANE_KERNEL("render/image_kernels.h", find_pixel_kinds, PixelKindParams)
 DECLARE_LANE_KERNEL("render/image_kernels.h", resolve_samples, ResolveParams)
 DECLARE_LANE_KERNEL("render/image_kernels.h", resolve_samples_backward, ResolveParams)
 DECLARE_LANE_KERNEL("render/image_kernels.h", decode_colors, DecodeParams)
@@ -61,6 +64,7 @@ void DrawMesh::check_tables() {
   if (normals || shows_normals || light.is_lit()) normals.require_shape({frames, 3});
   if (tangents) tangents.require_shape({frames, 4});
   if (drawn) drawn.require_shape(sample_images_.shape());
+  if (drawn && is_multisampled()) drawn_kinds.require_shape(images_.shape());
   maps.plan();
   light.check();
 }
@@ -88,7 +92,7 @@ void DrawMesh::plan() {
   }
   floats_ = static_cast<int>(floats.value);
   image.plan(images_.with_channels(floats));
-  samples.plan(sample_images_.with_channels(floats), is_resolved() && *for_gradients);
+  pixel_kinds.plan(images_.shape(), !drawn && is_multisampled());
   triangle.plan(sample_images_.shape(), !drawn);
 }
 
@@ -97,6 +101,7 @@ DrawMesh::Shading DrawMesh::read_inputs(Job& job) {
   return {.pos = pos.read(job),
           .tri = faces.read(job),
           .triangle = drawn.read(job),
+          .pixel_kinds = is_multisampled() ? drawn_kinds.read(job) : nullptr,
           .faces = {.face_materials = face_materials.read(job),
                     .materials = materials.read(job),
                     .factors = factors.read(job),
@@ -116,6 +121,7 @@ DrawMesh::Shading DrawMesh::read_inputs(Job& job) {
           .light_sizes = light.sizes(),
           .filter = maps.filter(),
           .material_count = static_cast<int>(materials.shape[0]),
+          .side = static_cast<int>((*side).value),
           .shows = static_cast<int>(*shows),
           .floats = floats_,
           .mapped = static_cast<int>((*mapped).value & ((1 << kernels::PROPERTIES) - 1)),
@@ -134,7 +140,30 @@ void DrawMesh::rasterize(Job& job, const Shading& shading, int pass, kernels::Ra
     outputs.face_pass = pass;
     outputs.has_cutouts = uses(kernels::MATERIAL_CUTOUT) ? 1 : 0;
   }
-  rasterize_into(job, outputs, sample_images_);
+  rasterize_into(job, outputs, shading.grid.width == images_.width() ? images_ : sample_images_);
+}
+
+/// For the pixels that are shaded once.
+DrawMesh::Shading DrawMesh::at_centres(Shading shading) const {
+  shading.triangle = std::exchange(shading.pixel_kinds, nullptr);
+  shading.grid = images_.grid();
+  shading.viewport = viewport_of(images_, convention);
+  return shading;
+}
+
+void DrawMesh::find_pixel_kinds(Job& job, const Shading& shading, int* kinds) const {
+  const Job::ScratchScope scope(job);
+  int* centres = job.scratch<int>(images_.shape().elements());
+  rasterize(job, at_centres(shading), kernels::ALL_FACES, {.triangle = centres});
+  job.launch(kernels::find_pixel_kinds, {.tri = shading.tri,
+                                         .face_materials = shading.faces.face_materials,
+                                         .corner_normals = *frames_per_corner ? shading.normals : nullptr,
+                                         .triangle = shading.triangle,
+                                         .centre_triangle = centres,
+                                         .pixel_kinds = kinds,
+                                         .grid = images_.grid(),
+                                         .mesh = mesh_,
+                                         .side = shading.side});
 }
 
 void DrawMesh::shade(Job& job, const Shading& shading) const {
@@ -160,64 +189,65 @@ void DrawMesh::run(Job& job) {
   int* ids = triangle.write(job);
   if (!drawn) shading.triangle = ids;
   if (!drawn && !is_layered()) rasterize(job, shading, kernels::ALL_FACES, {.triangle = ids});
-  float* pixels = image.write(job);
-  shading.image = !is_resolved()    ? pixels
-                  : samples.planned ? samples.write(job)
-                                    : job.scratch<float>(sample_count() * floats_);
+  if (int* kinds = pixel_kinds.write(job)) {
+    find_pixel_kinds(job, shading, kinds);
+    shading.pixel_kinds = kinds;
+  }
+  float* pixels = shading.image = image.write(job);
+  if (is_multisampled()) shade(job, at_centres(shading));
+  if (is_resolved()) shading.image = job.scratch<float>(sample_count() * floats_);
   if (is_layered()) {
     draw_layers(job, shading, ids, shading.image);
   } else {
-    shading.skips_empty = is_resolved() && !samples.planned ? 1 : 0;
+    shading.skips_empty = is_resolved() ? 1 : 0;
     shade(job, shading);
   }
   if (!is_resolved()) return;
   resolve(job, kernels::resolve_samples,
           {.triangle = is_layered() ? nullptr : shading.triangle,
+           .pixel_kinds = shading.pixel_kinds,
            .samples = shading.image,
            .image = pixels,
            .grid = images_.grid()});
 }
 
-// The first launch that adds to the gradients makes them, and later ones resume them.
-void DrawMesh::open_sums(Job& job, Shading& shading) {
-  const auto open = [&](Input<float>& input, float*& sum) {
-    if (input && input.needs_grad) sum = has_sums_ ? job.resume_sum(sum) : input.sum_grad(job);
-  };
-  open(pos, shading.grad_pos);
-  open(attributes, shading.grad_attributes);
-  if (*shows != Shows::attributes) {
-    if (normals) open(cameras, shading.grad_cameras);
-    open(factors, shading.grad_factors);
-    open(colors, shading.grad_colors);
-    open(uv, shading.grad_uv);
-    open(uv2, shading.grad_uv2);
-    open(normals, shading.grad_normals);
-    open(tangents, shading.grad_tangents);
-    open(light.environment, shading.light.grad_environment);
-    open(light.lamps, shading.light.grad_lamps);
-    kernels::MapPools& pools = shading.faces.maps;
-    open(maps.texels, pools.grad_texels);
-    if (pools.grad_texels != nullptr && pools.mips != nullptr) {
-      pools.grad_mips = has_sums_ ? job.resume_sum(pools.grad_mips) : job.scratch_sum((*maps.mips_size).value);
-    }
+// The first launch that adds to a gradient makes it, and later ones resume it.
+float* DrawMesh::open_sum(Job& job, Input<float>& input) {
+  if (!input || !input.needs_grad) return nullptr;
+  float*& sum = sums_[&input];
+  return sum = sum != nullptr ? job.resume_sum(sum) : input.sum_grad(job);
+}
+
+void DrawMesh::shade_backward(Job& job, Shading shading) {
+  shading.grad_pos = open_sum(job, pos);
+  if (*shows == Shows::attributes) {
+    // A mask changes only at its borders, so it needs no more than the cleared sum.
+    if (!attributes) shading.grid.images = 0;
+    shading.grad_attributes = open_sum(job, attributes);
+    return launch(job, kernels::draw_attributes_backward, shading);
   }
-  has_sums_ = true;
+  shading.grad_factors = open_sum(job, factors);
+  shading.grad_colors = open_sum(job, colors);
+  shading.grad_uv = open_sum(job, uv);
+  kernels::MapPools& pools = shading.faces.maps;
+  pools.grad_texels = open_sum(job, maps.texels);
+  if (pools.grad_texels != nullptr && pools.mips != nullptr) {
+    float*& sum = sums_[&maps.mips];
+    pools.grad_mips = sum = sum != nullptr ? job.resume_sum(sum) : job.scratch_sum((*maps.mips_size).value);
+  }
+  if (needs_only_base_color(shading)) return launch(job, kernels::draw_unlit_backward, shading);
+  shading.grad_cameras = normals ? open_sum(job, cameras) : nullptr;
+  shading.grad_uv2 = open_sum(job, uv2);
+  shading.grad_normals = open_sum(job, normals);
+  shading.grad_tangents = open_sum(job, tangents);
+  shading.light.grad_environment = open_sum(job, light.environment);
+  shading.light.grad_lamps = open_sum(job, light.lamps);
+  launch(job, kernels::draw_surface_backward, shading);
 }
 
-void DrawMesh::shade_backward(Job& job, Shading& shading) {
-  open_sums(job, shading);
-  // A mask changes only at its borders.
-  if (*shows == Shows::attributes && !attributes) return;
-  launch(job,
-         *shows == Shows::attributes      ? kernels::draw_attributes_backward
-         : needs_only_base_color(shading) ? kernels::draw_unlit_backward
-                                          : kernels::draw_surface_backward,
-         shading);
-}
+void DrawMesh::move_borders(Job& job, const Shading& shading, const float* colors, const int* ids, const float* grad) {
+  if (!pos.needs_grad) return;
 
-void DrawMesh::move_borders(Job& job, const Shading& shading, const float* colors, const int* ids,
-                            const float* grad) const {
-  if (shading.grad_pos == nullptr) return;
   add_edge_gradients(job, sample_images_, convention,
                      {.color = colors,
                       .pos = shading.pos,
@@ -225,35 +255,46 @@ void DrawMesh::move_borders(Job& job, const Shading& shading, const float* color
                       .triangle = ids,
                       .face_materials = shading.faces.face_materials,
                       .grad_color = grad,
-                      .grad_pos = shading.grad_pos,
+                      .grad_pos = sums_[&pos],
                       .mesh = mesh_,
                       .channels = floats_,
                       .shading = *frames_per_corner ? kernels::SHADING_ANY : kernels::SHADING_SMOOTH});
 }
 
+// No sample is saved: they are shaded again.
 void DrawMesh::run_backward(Job& job) {
   Shading shading = read_inputs(job);
   if (!drawn) shading.triangle = triangle.read(job);
-  shading.grad_image = image.read_grad(job);
-  // The kernels that write images take the same parameters.
-  const auto saved_image = [&](const Output<float>& saved) { return const_cast<float*>(saved.read(job)); };  // NOLINT
-  shading.image = saved_image(is_resolved() ? samples : image);
+  if (pixel_kinds.planned) shading.pixel_kinds = pixel_kinds.read(job);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the kernels that write images take the same parameters
+  shading.image = const_cast<float*>(image.read(job));
+  const auto with_gradient = [](Shading given, const float* grad) {
+    given.grad_image = grad;
+    return given;
+  };
+  const float* grad = image.read_grad(job);
+  if (is_multisampled()) shade_backward(job, with_gradient(at_centres(shading), grad));
   if (is_resolved()) {
     auto* grad_samples = job.scratch<float>(sample_count() * floats_);
     resolve(job, kernels::resolve_samples_backward,
-            {.image = *straight_alpha ? saved_image(image) : nullptr,
-             .grad_image = shading.grad_image,
+            {.image = *straight_alpha ? shading.image : nullptr,
+             .grad_image = std::exchange(grad, grad_samples),
              .grad_samples = grad_samples,
              .grid = sample_images_.grid()});
-    shading.grad_image = grad_samples;
+    shading.image = job.scratch<float>(sample_count() * floats_);
   }
   if (is_layered()) {
-    draw_layers_backward(job, shading);
+    draw_layers_backward(job, shading, grad);
   } else {
-    shade_backward(job, shading);
-    move_borders(job, shading, shading.image, shading.triangle, shading.grad_image);
+    // Borders are found by the colours of all samples.
+    Shading again = shading;
+    if (pos.needs_grad) again.pixel_kinds = nullptr;
+    again.skips_empty = pos.needs_grad ? 0 : 1;
+    if (is_resolved()) shade(job, again);
+    shade_backward(job, with_gradient(shading, grad));
+    move_borders(job, shading, shading.image, shading.triangle, grad);
   }
-  maps.fold(job, shading.faces.maps);
+  maps.fold(job, {.grad_texels = sums_[&maps.texels], .grad_mips = sums_[&maps.mips]});
 }
 
 void DecodeColors::plan() {

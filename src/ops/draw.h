@@ -1,6 +1,8 @@
 // The second step of `render`: one image of a mesh whose vertices are in clip space.
 #pragma once
 
+#include <map>
+
 #include "kernels/rasterize/params.h"
 #include "kernels/render/image_params.h"
 #include "kernels/render/shading_params.h"
@@ -19,8 +21,8 @@ struct DrawMesh final : Operation {
 
   Input<float> pos{this, "pos", differentiable}, cameras{this, "cameras", differentiable};
   Input<int> faces{this, "faces", saved};
-  /// The `triangle` of an earlier call with the same faces, which spares this one the rasterizer.
-  Input<int> drawn{this, "drawn", optional | saved};
+  /// The `triangle` and `pixel_kinds` of an earlier call with the same faces, which spare this one the rasterizer.
+  Input<int> drawn{this, "drawn", optional | saved}, drawn_kinds{this, "drawn_kinds", optional | saved};
   Input<int> face_materials{this, "face_materials", optional | saved}, materials{this, "materials", saved};
   Input<float> factors{this, "factors", differentiable};
   Input<float> colors{this, "colors", optional | differentiable};  ///< In linear light.
@@ -36,10 +38,10 @@ struct DrawMesh final : Operation {
   Option<Size> layers{this, "layers", 1};       ///< The most see-through ones that are blended.
   Option<bool> frames_per_corner{this, "frames_per_corner"}, in_camera_space{this, "in_camera_space"};
   Option<bool> linear{this, "linear"}, as_stored{this, "as_stored"}, straight_alpha{this, "straight_alpha"};
-  Option<bool> for_gradients{this, "for_gradients"};
+  Option<bool> shades_once{this, "shades_once"};  ///< Where a pixel shows one smooth surface.
   Output<float> image{this, "image", differentiable | saved};
-  Output<float> samples{this, "samples", optional | saved};  ///< Unless they are the image.
-  Output<int> triangle{this, "triangle", optional | saved};  ///< Of the opaque faces, unless `drawn` is given.
+  Output<int> triangle{this, "triangle", optional | saved};  ///< Of each sample, among the opaque faces.
+  Output<int> pixel_kinds{this, "pixel_kinds", optional | saved};
   MapFields maps{this};
   LightFields light{this};
 
@@ -55,24 +57,28 @@ struct DrawMesh final : Operation {
   [[nodiscard]] bool uses(int flags) const { return ((*used_flags).value & flags) != 0; }
   [[nodiscard]] bool is_layered() const { return *shows == Shows::color && uses(kernels::MATERIAL_BLENDED); }
   [[nodiscard]] bool is_resolved() const { return (*side).value > 1 || (is_layered() && *straight_alpha); }
+  [[nodiscard]] bool is_multisampled() const { return (*side).value > 1 && *shades_once && !is_layered(); }
   [[nodiscard]] std::int64_t sample_count() const { return sample_images_.shape().elements(); }
   Shading read_inputs(Job& job);
-  void open_sums(Job& job, Shading& shading);
+  float* open_sum(Job& job, Input<float>& input);
   void rasterize(Job& job, const Shading& shading, int pass, kernels::RasterParams outputs) const;
+  void find_pixel_kinds(Job& job, const Shading& shading, int* kinds) const;
+  [[nodiscard]] Shading at_centres(Shading shading) const;
   void shade(Job& job, const Shading& shading) const;
-  void shade_backward(Job& job, Shading& shading);
+  void shade_backward(Job& job, Shading shading);
   void resolve(Job& job, const LaneKernel<kernels::ResolveParams>& kernel, kernels::ResolveParams params) const;
-  void move_borders(Job& job, const Shading& shading, const float* colors, const int* ids, const float* grad) const;
+  void move_borders(Job& job, const Shading& shading, const float* colors, const int* ids, const float* grad);
 
   // In draw_layers.cpp.
   struct Layers;
   void draw_layers(Job& job, Shading shading, int* solid, float* result) const;
-  void draw_layers_backward(Job& job, Shading& shading);
+  void draw_layers_backward(Job& job, Shading shading, const float* grad);
 
   Images images_, sample_images_;
   kernels::MeshSizes mesh_{};
   int floats_ = 4;
-  bool has_sums_ = false;
+  /// The gradients that the shading has added to so far, each with its input.
+  std::map<const ArrayField*, float*> sums_;
 };
 
 /// sRGB colours [V, 3 or 4] in linear light, with alpha.

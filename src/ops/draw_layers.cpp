@@ -73,27 +73,28 @@ void DrawMesh::draw_layers(Job& job, Shading shading, int* solid, float* result)
   job.launch(kernels::finish_layers, stack.params);
 }
 
-void DrawMesh::draw_layers_backward(Job& job, Shading& shading) {
-  const float *colors = shading.image, *grad = shading.grad_image;
+void DrawMesh::draw_layers_backward(Job& job, Shading shading, const float* grad) {
+  float* colors = shading.image;
   const std::int64_t count = sample_count();
-  Shading forward = shading;
-  Layers stack(*this, job, forward, job.scratch<int>(count));
+  Layers stack(*this, job, shading, job.scratch<int>(count));
   kernels::LayerParams& params = stack.params;
   params.for_gradients = 1;
   params.grad_samples = grad;
   int* front = params.front_triangle = job.scratch<int>(count);
   const float* grad_behind_front = params.grad_behind_front = job.scratch<float>(4 * count);
-  stack.each(forward, [&] { job.launch(kernels::blend_layer, params); });
+  stack.each(shading, [&] { job.launch(kernels::blend_layer, params); });
+  params.samples = colors;
+  if (is_resolved()) job.launch(kernels::finish_layers, params);
 
   params.samples = job.scratch<float>(4 * count);
   job.launch(kernels::finish_layers_backward, params);
-  shading = forward;
-  shading.grad_image = params.grad_layer = job.scratch<float>(4 * count);
-  shading.grad_passed = params.grad_passed = job.scratch<float>(4 * count);
-  stack.each(forward, [&] {
+  params.grad_layer = job.scratch<float>(4 * count);
+  params.grad_passed = job.scratch<float>(4 * count);
+  stack.each(shading, [&] {
     job.launch(kernels::blend_layer_backward, params);
-    shading.triangle = forward.triangle;
-    shade_backward(job, shading);
+    Shading backward = shading;
+    std::tie(backward.grad_image, backward.grad_passed) = std::tie(params.grad_layer, params.grad_passed);
+    shade_backward(job, backward);
   });
 
   // The borders of the nearest faces move, and those of the opaque ones that show through them.

@@ -184,9 +184,12 @@ TrialResults try_drawing(const Context& context, Choices& choose, TrialInputs& i
   std::tie(call.height, call.width) = std::tuple(TrialInputs::height / side, TrialInputs::width / side);
   call.side = side;
   call.straight_alpha = side > 1 && choose.flag();
-  call.for_gradients = wanted.is_backward;
+  call.shades_once = side > 1 && choose.flag();
   call.forward(wanted.is_backward ? Context{.backend = Backend::cpu} : context);
-  if (!wanted.is_backward) return {{"the rendered image", call.image}, {"its triangles", call.triangle}};
+  if (!wanted.is_backward)
+    return {{"the rendered image", call.image},
+            {"its triangles", call.triangle},
+            {"its kinds of pixels", call.pixel_kinds}};
   call.image.grad = inputs.gradient(call.image.shape);
   call.backward(context);
   return gradients_of(call);

@@ -41,6 +41,10 @@ def as_glass(step):
     return moved(BALL.moved((0, 0, -3)), BALL, 0.8 + step, (RED, glass)), camera.orbit(0, 0, 4)
 
 
+def coarse_through_another(step):
+    return moved(mesh.icosphere(2).moved((0.5, 0, 0)), mesh.icosphere(2), 0.8 + step), camera.orbit(20, 10, 5)
+
+
 def approached(step):
     return replace(mesh.knot(), materials=(BLUE,)), camera.orbit(30, 20, 4 - 3 * step)
 
@@ -61,7 +65,7 @@ def share_of_the_true_gradient(device, scene, name="color", **options):
     step = torch.zeros((), device=device, requires_grad=True)
     (found,) = torch.autograd.grad(loss(step), step)
     with torch.no_grad():
-        ends = [loss(step + change, samples=36) for change in (0.02, -0.02)]
+        ends = [loss(step + change, samples=36, supersample=True) for change in (0.02, -0.02)]
     return float(found / ((ends[0] - ends[1]) / 0.04))
 
 
@@ -71,7 +75,7 @@ def test_unlit(device, scene, samples):
     assert share_of_the_true_gradient(device, scene, light=None, samples=samples) == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize("scene", [through_another, approached, turned_with_flat_faces])
+@pytest.mark.parametrize("scene", [through_another, coarse_through_another, approached, turned_with_flat_faces])
 def test_lit(device, scene):
     assert share_of_the_true_gradient(device, scene) == pytest.approx(1, abs=0.1)
 

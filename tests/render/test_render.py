@@ -54,11 +54,54 @@ def test_images_have_their_shapes_and_zero_for_a_background(backend):
 @pytest.mark.parametrize("alpha", [1.0, 0.6])
 def test_a_pixel_is_the_mean_of_its_samples(backend, side, alpha):
     model = knot(color=(1.0, 1.0, 1.0, alpha))
-    found = anyrast.render(model, VIEWS, PROJECTION, SIZE, samples=side**2, outputs=ALL)
+    found = anyrast.render(model, VIEWS, PROJECTION, SIZE, samples=side**2, supersample=True, outputs=ALL)
     large = anyrast.render(model, VIEWS, PROJECTION, (SIZE[0] * side, SIZE[1] * side), samples=1, outputs=ALL)
     for name in ALL:
         mean = getattr(large, name).reshape(2, SIZE[0], side, SIZE[1], side, -1).mean((2, 4))
         np.testing.assert_allclose(getattr(found, name).reshape(mean.shape), mean, atol=1e-5)
+
+
+def smooth_ball():
+    return replace(mesh.sphere(12, 8), materials=(mesh.Material(texture=picture()),))
+
+
+def cube_with_creases():
+    return mesh.Mesh(mesh.cube().vertices, mesh.cube().welded_faces())
+
+
+def ball_of_two_materials():
+    ball = mesh.icosphere(1)
+    materials = mesh.Material((1.0, 0.0, 0.0, 1.0)), mesh.Material((0.0, 0.0, 1.0, 1.0))
+    return replace(ball, materials=materials, face_materials=np.arange(len(ball.faces), dtype=np.int32) % 2)
+
+
+@pytest.mark.parametrize("samples", [4, 9])
+@pytest.mark.parametrize("make", [smooth_ball, cube_with_creases, ball_of_two_materials])
+def test_a_pixel_is_shaded_once_only_where_it_shows_one_smooth_surface(backend, make, samples):
+    def drawn(**options):
+        return anyrast.render(make(), VIEWS, PROJECTION, (64, 80), outputs=("color", "depth"), **options)
+
+    found, once, each = drawn(samples=samples), drawn(samples=1), drawn(samples=samples, supersample=True)
+    np.testing.assert_array_equal(found.color[..., 3], each.color[..., 3])
+    is_once, is_each = (np.abs(found.color - other.color).max(-1) < 1e-6 for other in (once, each))
+    assert (is_once | is_each).all() and 0.5 < is_once[found.color[..., 3] > 0].mean() < 0.98
+    np.testing.assert_allclose(found.depth[~is_once], each.depth[~is_once], atol=1e-5)
+    if make is not smooth_ball:  # Its texture is filtered at another level.
+        assert np.abs(found.color - each.color).max() < 0.03
+
+
+def test_the_gradients_of_a_multisampled_picture_are_its_finite_differences(device):
+    texture = torch.linspace(0.2, 0.9, 16 * 16 * 3, device=device).reshape(16, 16, 3).requires_grad_()
+    random = torch.Generator().manual_seed(0)
+    step, weights = (torch.rand(shape, generator=random).to(device) for shape in (texture.shape, (2, 64, 80, 4)))
+
+    def loss(texture):
+        model = replace(smooth_ball(), materials=(mesh.Material(texture=texture),))
+        return (anyrast.render(model, VIEWS, PROJECTION, (64, 80)).color.double() * weights).sum()
+
+    found = (torch.autograd.grad(loss(texture), texture)[0] * step).sum()
+    expected = (loss(texture + 0.01 * step) - loss(texture - 0.01 * step)) / 0.02
+    assert found.item() == pytest.approx(expected.item(), rel=1e-3)
 
 
 def test_straight_alpha_and_its_gradient_are_the_premultiplied_ones_divided(device):

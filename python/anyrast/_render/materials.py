@@ -126,6 +126,10 @@ class Materials:
             all_flags.append(flags | (BLENDED if not isinstance(transmission, float) or transmission > 0 else 0))
         return all_flags
 
+    def is_filtered(self, mips: bool) -> bool:
+        """Whether one lookup of each map stands for a whole pixel."""
+        return all(mips and not each.pixelated for maps in self._maps for each in maps if each is not None)
+
     def shows_texels_as_stored(self) -> bool:
         """Whether each unlit colour is a float of a texture and no more."""
         return not (self._has_vertex_colors or self.is_blended) and all(

@@ -14,14 +14,6 @@ DEVICE int jump_bit(int neighbour) { return 1 << neighbour << JUMP_SHIFT; }
 DEVICE int apart_bit(int neighbour) { return 1 << neighbour << APART_SHIFT; }
 DEVICE mask is_apart(i32 marks, int neighbour) { return (marks & apart_bit(neighbour)) != 0; }
 
-DEVICE mask is_corner_of(i32 vertex, Corners v) { return vertex == v.a || vertex == v.b || vertex == v.c; }
-
-DEVICE mask share_a_vertex(Face a, Face b) {
-  return a.live && b.live &&
-         (is_corner_of(a.corners.a, b.corners) || is_corner_of(a.corners.b, b.corners) ||
-          is_corner_of(a.corners.c, b.corners));
-}
-
 DEVICE mask has_gradient(const EdgeGradientParams* p, Lanes lanes) {
   mask found = false;
   for (int first = 0; first < p->channels; first += 4) {

@@ -39,6 +39,14 @@ DEVICE Face fetch_face(GLOBAL const int* tri, MeshSizes mesh, i32 triangle, mask
   return checked_face(gather_corners(tri, triangle, exists), mesh, exists);
 }
 
+DEVICE mask is_corner_of(i32 vertex, Corners v) { return vertex == v.a || vertex == v.b || vertex == v.c; }
+
+DEVICE mask share_a_vertex(Face a, Face b) {
+  return a.live && b.live &&
+         (is_corner_of(a.corners.a, b.corners) || is_corner_of(a.corners.b, b.corners) ||
+          is_corner_of(a.corners.c, b.corners));
+}
+
 // One row of values for each corner.
 typedef struct {
   real4 a, b, c;

@@ -121,7 +121,7 @@ class RowAddresses {
 #ifdef __AVX512F__
 // A vector of the words at consecutive lanes' addresses. Each takes one instruction, and none needs transposing.
 template <class Word>
-DEVICE real load_words(const RowAddresses& rows, int first, int first_lane) {
+DEVICE real load_words(const auto& rows, int first, int first_lane) {
   __m512i words{};
   _Pragma("GCC unroll 16") for (int index = 0; index < static_cast<int>(sizeof words / sizeof(Word)); ++index) {
     Word word;
@@ -133,8 +133,8 @@ DEVICE real load_words(const RowAddresses& rows, int first, int first_lane) {
 }
 #endif
 
-// One short load per lane and a transposition beat the processor's own gathers.
-DEVICE real4 load_rows(const RowAddresses& rows, int first, int count) {
+// One short load per lane and a transposition beat the processor's own gathers. `rows[lane]` is an address.
+DEVICE real4 load_rows(const auto& rows, int first, int count) {
 #ifdef __AVX512F__
   if (__builtin_constant_p(count) && count == 1) return {load_words<int>(rows, first, 0), 0.0f, 0.0f, 0.0f};
   if (__builtin_constant_p(count) && count == 2) {

@@ -16,13 +16,14 @@ DEVICE CornerValues fetch_attributes(const ShadingParams* p, Lanes lanes, int fi
 
 DEVICE void store_attributes(const ShadingParams* p, Lanes lanes, const Covered* covered, Sums* sums) {
   (void)sums;
+  if (cleared_if_empty(p, lanes, p->floats, covered)) return;
   const Face face = covered->face;
-  if (cleared_if_empty(p, lanes, p->floats, face.live)) return;
   if (!p->attributes) {
     store_real(p->image, lanes, where(face.live, 1.0f, 0.0f));
     return;
   }
-  const Hit hit = hit_of(p, lanes, face);
+  Hit hit;
+  find_hit(p, lanes, covered, false, &hit);
   for (int first = 0; first < p->floats; first += 4) {
     store4(p->image + first, p->floats, group_size(p->floats, first), lanes,
            blend_of(fetch_attributes(p, lanes, first, face), hit.weights));
@@ -30,8 +31,9 @@ DEVICE void store_attributes(const ShadingParams* p, Lanes lanes, const Covered*
 }
 
 DEVICE void attributes_backward(const ShadingParams* p, Lanes lanes, const Covered* covered, Sums* sums) {
-  if (!any_lane(covered->face.live)) return;
-  const Hit hit = hit_of(p, lanes, covered->face);
+  if (!covered->any) return;
+  Hit hit;
+  find_hit(p, lanes, covered, true, &hit);
   HitGradient total = {zero4(), zero4()};
   for (int first = 0; first < p->floats; first += 4) {
     const int count = group_size(p->floats, first);

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "kernels/prelude/params.h"
+#include "kernels/mesh/params.h"
 
 PARAMS_BEGIN
 
 // A pixel is the mean of `side` by `side` samples.
 typedef struct {
-  GLOBAL const int* triangle;  // If it is given, samples without one are not read.
+  GLOBAL const int* triangle;     // If it is given, samples without one are not read.
+  GLOBAL const int* pixel_kinds;  // If they are given, only mixed pixels are written.
   GLOBAL const float* samples;
   GLOBAL float* image;
   GLOBAL const float* grad_image;
@@ -16,6 +17,19 @@ typedef struct {
   int side;
   int straight_alpha;
 } ResolveParams;
+
+// The grid is the pixels.
+typedef struct {
+  GLOBAL const int* tri;
+  GLOBAL const int* face_materials;
+  GLOBAL const float* corner_normals;
+  GLOBAL const int* triangle;  // Of each sample.
+  GLOBAL const int* centre_triangle;
+  GLOBAL int* pixel_kinds;
+  Grid grid;
+  MeshSizes mesh;
+  int side;
+} PixelKindParams;
 
 // See-through layers are blended from the front, and the opaque faces last. The grid is the samples.
 typedef struct {

@@ -108,14 +108,14 @@ DEVICE void sample_property_backward(const ShadingParams* p, i32 materials, int 
   }
 }
 
-DEVICE real4 vertex_color(const ShadingParams* p, Face face, const Hit* hit) {
-  return p->faces.colors ? blend_of(fetch_values(p->faces.colors, 4, 4, face), hit->weights) : ones4();
+DEVICE real4 vertex_color(const ShadingParams* p, const Covered* covered, const Hit* hit) {
+  return p->faces.colors ? blend_of(at_corners(p->faces.colors, 4, covered), hit->weights) : ones4();
 }
 
-DEVICE void vertex_color_backward(const ShadingParams* p, Face face, const Hit* hit, real4 grad, HitGradient* total,
-                                  Sums* sums) {
+DEVICE void vertex_color_backward(const ShadingParams* p, const Covered* covered, const Hit* hit, real4 grad,
+                                  HitGradient* total, Sums* sums) {
   if (!p->faces.colors) return;
-  blend_to_corners(hit, face, fetch_values(p->faces.colors, 4, 4, face), grad, p->grad_colors, 4, total, sums);
+  blend_to_corners(hit, covered->face, at_corners(p->faces.colors, 4, covered), grad, p->grad_colors, 4, total, sums);
 }
 
 DEVICE bool encodes(const ShadingParams* p) { return !p->linear && !p->as_stored; }

@@ -20,6 +20,7 @@ typedef struct {
   GLOBAL const float* pos;
   GLOBAL const int* tri;
   GLOBAL const int* triangle;
+  GLOBAL const int* pixel_kinds;  // If they are given, only the samples of mixed pixels are shaded.
   FaceTables faces;
   GLOBAL const float* uv2;
   GLOBAL const float* normals;
@@ -48,6 +49,7 @@ typedef struct {
   LightSizes light_sizes;
   MapFilter filter;
   int material_count;
+  int side;  // Of a pixel, in samples.
   int shows;
   int floats;  // In each sample of the image.
   int mapped;  // A bit for each property whose maps count.

@@ -50,17 +50,17 @@ typedef struct {
   Properties texels;
 } Surface;
 
-DEVICE Surface find_surface(const ShadingParams* p, Lanes lanes, const Covered* covered) {
+DEVICE Surface surface_at(const ShadingParams* p, Lanes lanes, const Covered* covered, bool for_gradients) {
   Surface s;
+  if (!covered->any) return s;
   const Face face = covered->face;
-  if (!any_lane(face.live)) return s;
-  s.hit = hit_of(p, lanes, face);
+  find_hit(p, lanes, covered, for_gradients, &s.hit);
   s.materials = materials_of(&p->faces, p->material_count, covered->triangle, face.live);
   UNROLL
   for (int property = 0; property < PROPERTIES; ++property) s.texels.of[property] = plain_texel(property);
   if (p->mapped == 0) return s;
-  s.points.first = point_between(p, fetch_values(p->faces.uv, 2, 2, face), &s.hit);
-  if (p->uv2) s.points.second = point_between(p, fetch_values(p->uv2, 2, 2, face), &s.hit);
+  s.points.first = point_between(p, at_corners(p->faces.uv, 2, covered), &s.hit);
+  if (p->uv2) s.points.second = point_between(p, at_corners(p->uv2, 2, covered), &s.hit);
   NO_UNROLL
   for (int property = 0; p->mapped >> property != 0; ++property) {
     if (!is_mapped(p, property)) continue;
@@ -86,6 +86,11 @@ DEVICE Face frame_rows(const ShadingParams* p, const Covered* covered) {
   return p->frames_per_corner ? own : covered->face;
 }
 
+DEVICE CornerValues frame_values(const ShadingParams* p, GLOBAL const float* table, int count, const Covered* covered) {
+  if (p->frames_per_corner) return fetch_values(table, count, count, frame_rows(p, covered));
+  return at_corners(table, count, covered);
+}
+
 typedef struct {
   real4 smooth, tangent, bitangent, tilt;
   real bitangent_sign;
@@ -97,10 +102,9 @@ typedef struct {
 // As in MikkTSpace, the blended vectors are not normalised before the map bends them: bakers invert just that.
 DEVICE Frame frame_of(const ShadingParams* p, Lanes lanes, const Covered* covered, const Surface* s) {
   Frame f;
-  const Face rows = frame_rows(p, covered);
-  f.bent = f.smooth = blend_of(fetch_values(p->normals, 3, 3, rows), s->hit.weights);
+  f.bent = f.smooth = blend_of(frame_values(p, p->normals, 3, covered), s->hit.weights);
   if (p->tangents) {
-    const CornerValues tangents = fetch_values(p->tangents, 4, 4, rows);
+    const CornerValues tangents = frame_values(p, p->tangents, 4, covered);
     f.tangent = blend_of(tangents, s->hit.weights);
     f.bitangent_sign = sign_of(tangents.a.w);
     f.bitangent = scale4(cross_of(f.smooth, f.tangent), f.bitangent_sign);

@@ -26,11 +26,15 @@ DEVICE real4 load_image_gradient(const ShadingParams* p, Lanes lanes) {
 }
 
 DEVICE Covered load_covered_with_gradient(const ShadingParams* p, Lanes lanes) {
-  const i32 triangle = load_int(p->triangle, lanes);
+  const i32 triangle = load_shaded_triangle(p, lanes);
   const Lanes covered = only(lanes, triangle >= 0);
   mask pulls = nonzero4(load_image_gradient(p, covered));
   if (p->passed) pulls = pulls || nonzero4(load4(p->grad_passed, 4, 4, covered));
   return covered_by(p, triangle, pulls);
+}
+
+DEVICE Surface find_surface_again(const ShadingParams* p, Lanes lanes, const Covered* covered) {
+  return surface_at(p, lanes, covered, true);
 }
 
 // `grad` is that of the colour in linear light. The lanes that are lit pass it to the emission too.
@@ -87,15 +91,17 @@ DEVICE real4 frame_backward(const ShadingParams* p, Lanes lanes, const Covered* 
     const real4 crossed = scale4(bent, f->tilt.y * f->bitangent_sign);
     smooth = where4(rows.live, add_scaled4(cross_of(f->tangent, crossed), bent, f->tilt.z), zero4());
     const real4 tangent = where4(rows.live, add_scaled4(cross_of(crossed, f->smooth), bent, f->tilt.x), zero4());
-    blend_to_corners(&s->hit, rows, fetch_values(p->tangents, 4, 4, rows), tangent, p->grad_tangents, 4, total, sums);
+    blend_to_corners(&s->hit, rows, frame_values(p, p->tangents, 4, covered), tangent, p->grad_tangents, 4, total,
+                     sums);
   }
-  blend_to_corners(&s->hit, rows, fetch_values(p->normals, 3, 3, rows), smooth, p->grad_normals, 3, total, sums);
+  blend_to_corners(&s->hit, rows, frame_values(p, p->normals, 3, covered), smooth, p->grad_normals, 3, total, sums);
   return where4(rows.live, tilt, zero4());
 }
 
 // From the properties' gradients to the factors, the maps and the UVs.
-DEVICE void properties_backward(const ShadingParams* p, Face face, const Surface* s, const Properties* grads,
-                                HitGradient* total, Sums* sums) {
+DEVICE void properties_backward(const ShadingParams* p, const Covered* covered, const Surface* s,
+                                const Properties* grads, HitGradient* total, Sums* sums) {
+  const Face face = covered->face;
   MapPoints moved = {no_point(), no_point()};
   NO_UNROLL
   for (int property = 0; p->grad_factors ? property < PROPERTIES : p->mapped >> property != 0; ++property) {
@@ -107,17 +113,16 @@ DEVICE void properties_backward(const ShadingParams* p, Face face, const Surface
     sample_property_backward(p, s->materials, property, &s->points, texel, to_texel, face.live, &moved, sums);
   }
   if (p->mapped == 0 || !moves_points(p)) return;
-  point_backward(p, &s->hit, face, fetch_values(p->faces.uv, 2, 2, face), moved.first, p->grad_uv, total, sums);
-  if (p->uv2)
-    point_backward(p, &s->hit, face, fetch_values(p->uv2, 2, 2, face), moved.second, p->grad_uv2, total, sums);
+  point_backward(p, &s->hit, face, at_corners(p->faces.uv, 2, covered), moved.first, p->grad_uv, total, sums);
+  if (p->uv2) point_backward(p, &s->hit, face, at_corners(p->uv2, 2, covered), moved.second, p->grad_uv2, total, sums);
 }
 
 DEVICE void surface_backward(const ShadingParams* p, Lanes lanes, const Covered* covered, const Surface* s,
                              Sums* sums) {
+  if (!covered->any) return;
   const Face face = covered->face;
-  if (!any_lane(face.live)) return;
   lanes = only(lanes, face.live);
-  const real4 color = vertex_color(p, face, &s->hit);
+  const real4 color = vertex_color(p, covered, &s->hit);
   Reflector r = reflector_of(p, s, color), to = no_reflector();
   Frame frame;
   if (p->normals) {
@@ -144,12 +149,12 @@ DEVICE void surface_backward(const ShadingParams* p, Lanes lanes, const Covered*
   grads.of[EMISSION] = where4(lit, xyz_of(grad), zero4());
   grads.of[TRANSMISSION] = make4(p->passed ? to.transmission : 0.0f, 0.0f, 0.0f, 0.0f);
   grads.of[SHEEN] = to.sheen;
-  vertex_color_backward(p, face, &s->hit, times4(to.base, value_of(p, s, BASE_COLOR)), &total, sums);
-  properties_backward(p, face, s, &grads, &total, sums);
+  vertex_color_backward(p, covered, &s->hit, times4(to.base, value_of(p, s, BASE_COLOR)), &total, sums);
+  properties_backward(p, covered, s, &grads, &total, sums);
   hit_backward(p, lanes, face, &s->hit, total, 0, sums);
 }
 
-LANE_KERNEL_3(draw_surface_backward, ShadingParams, Covered, load_covered_with_gradient, Surface, find_surface,
+LANE_KERNEL_3(draw_surface_backward, ShadingParams, Covered, load_covered_with_gradient, Surface, find_surface_again,
               surface_backward)
 
 KERNELS_END

@@ -5,6 +5,10 @@
 
 KERNELS_BEGIN
 
+DEVICE Surface find_surface(const ShadingParams* p, Lanes lanes, const Covered* covered) {
+  return surface_at(p, lanes, covered, false);
+}
+
 DEVICE void store_color(const ShadingParams* p, Lanes lanes, const Covered* covered, const Surface* s, Reflector* r) {
   const mask live = covered->face.live, lit = is_lit(p, covered, s);
   real4 color = scale4(r->base, 1.0f - clear_share(r));
@@ -27,8 +31,8 @@ DEVICE void store_color(const ShadingParams* p, Lanes lanes, const Covered* cove
 
 DEVICE void store_surface(const ShadingParams* p, Lanes lanes, const Covered* covered, const Surface* s, Sums* sums) {
   (void)sums;
-  if (cleared_if_empty(p, lanes, p->floats, covered->face.live)) return;
-  Reflector r = reflector_of(p, s, vertex_color(p, covered->face, &s->hit));
+  if (cleared_if_empty(p, lanes, p->floats, covered)) return;
+  Reflector r = reflector_of(p, s, vertex_color(p, covered, &s->hit));
   if (p->normals) {
     const Frame frame = frame_of(p, lanes, covered, s);
     orient(p, &frame, &r);

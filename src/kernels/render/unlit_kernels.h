@@ -16,23 +16,25 @@ typedef struct {
   MapLookup lookup;
 } UnlitHit;
 
-DEVICE UnlitHit unlit_hit(const ShadingParams* p, Lanes lanes, const Covered* covered, bool reads) {
+DEVICE UnlitHit unlit_hit(const ShadingParams* p, Lanes lanes, const Covered* covered, bool for_gradients) {
   UnlitHit at;
+  if (!covered->any) return at;
   const Face face = covered->face;
-  if (!any_lane(face.live)) return at;
-  at.hit = hit_of(p, lanes, face);
+  find_hit(p, lanes, covered, for_gradients, &at.hit);
   at.materials = materials_of(&p->faces, p->material_count, covered->triangle, face.live);
   if (!is_mapped(p, BASE_COLOR)) return at;
-  at.uv = fetch_values(p->faces.uv, 2, 2, face);
-  const MapPoint point = at.points.first = point_between(p, at.uv, &at.hit);
+  const CornerValues uv = at_corners(p->faces.uv, 2, covered);
+  if (for_gradients) at.uv = uv;
+  const MapPoint point = at.points.first = point_between(p, uv, &at.hit);
   at.others = face.live;
   at.map = material_map(&p->faces, take_material(at.materials, &at.others, &at.first), BASE_COLOR);
+  const bool reads = !for_gradients || moves_points(p) || !p->as_stored;
   if (at.map >= 0) find_map_lookup(&p->faces.maps, p->filter, at.map, point, at.first, reads, &at.lookup);
   return at;
 }
 
 DEVICE UnlitHit find_unlit_hit(const ShadingParams* p, Lanes lanes, const Covered* covered) {
-  return unlit_hit(p, lanes, covered, true);
+  return unlit_hit(p, lanes, covered, false);
 }
 
 DEVICE real4 base_texel(const ShadingParams* p, const UnlitHit* at) {
@@ -58,12 +60,11 @@ DEVICE MapPoint base_texel_backward(const ShadingParams* p, const UnlitHit* at, 
 
 DEVICE void store_unlit(const ShadingParams* p, Lanes lanes, const Covered* covered, const UnlitHit* at, Sums* sums) {
   (void)sums;
-  const Face face = covered->face;
-  if (cleared_if_empty(p, lanes, 4, face.live)) return;
+  if (cleared_if_empty(p, lanes, 4, covered)) return;
   real4 color = base_texel(p, at);
   if (!p->as_stored)
-    color = times4(times4(color, factor_of(p, at->materials, BASE_COLOR)), vertex_color(p, face, &at->hit));
-  store4(p->image, 4, 4, lanes, where4(face.live, shown_color(p, color), zero4()));
+    color = times4(times4(color, factor_of(p, at->materials, BASE_COLOR)), vertex_color(p, covered, &at->hit));
+  store4(p->image, 4, 4, lanes, where4(covered->face.live, shown_color(p, color), zero4()));
 }
 
 typedef struct {
@@ -73,29 +74,31 @@ typedef struct {
 
 DEVICE UnlitGradient load_unlit_gradient(const ShadingParams* p, Lanes lanes) {
   UnlitGradient at;
-  const i32 triangle = load_int(p->triangle, lanes);
-  at.grad = load4(p->grad_image, 4, 4, only(lanes, triangle >= 0));
-  at.grad.w = 0.0f;
+  const i32 triangle = load_shaded_triangle(p, lanes);
+  at.covered.any = any_lane(triangle >= 0);
+  if (!at.covered.any) return at;
+  at.grad = xyz_of(load4(p->grad_image, 4, 4, only(lanes, triangle >= 0)));
   at.covered = covered_by(p, triangle, nonzero4(at.grad));
   return at;
 }
 
 DEVICE UnlitHit find_unlit_hit_again(const ShadingParams* p, Lanes lanes, const UnlitGradient* given) {
-  return unlit_hit(p, lanes, &given->covered, moves_points(p) || !p->as_stored);
+  return unlit_hit(p, lanes, &given->covered, true);
 }
 
 DEVICE void unlit_backward(const ShadingParams* p, Lanes lanes, const UnlitGradient* given, const UnlitHit* at,
                            Sums* sums) {
-  const Face face = given->covered.face;
-  if (!any_lane(face.live)) return;
+  const Covered* covered = &given->covered;
+  if (!covered->any) return;
+  const Face face = covered->face;
   real4 grad = given->grad, texel = ones4();
   HitGradient total = {zero4(), zero4()};
   if (!p->as_stored) {
     if (encodes(p)) grad = encoding_backward(load4(p->image, 4, 4, only(lanes, face.live)), grad);
     texel = base_texel(p, at);
     const real4 factor = factor_of(p, at->materials, BASE_COLOR);
-    vertex_color_backward(p, face, &at->hit, times4(grad, times4(factor, texel)), &total, sums);
-    grad = times4(grad, vertex_color(p, face, &at->hit));
+    vertex_color_backward(p, covered, &at->hit, times4(grad, times4(factor, texel)), &total, sums);
+    grad = times4(grad, vertex_color(p, covered, &at->hit));
     add_to_factor(p, at->materials, BASE_COLOR, times4(grad, texel), face.live, sums);
     grad = times4(grad, factor);
   }

@@ -1,0 +1,97 @@
+"""The public call."""
+
+import math
+from collections.abc import Sequence
+
+from anyrast import _core
+from anyrast._arrays import Array
+from anyrast._options import integer
+from anyrast._render.drawing import IMAGES, Drawing
+from anyrast._render.rendered import Rendered
+from anyrast.light import STUDIO, Light
+from anyrast.mesh import Mesh
+from anyrast.ops.rasterize import height_and_width
+
+
+def render(
+    model: Mesh,
+    view: Array,
+    projection: Array,
+    resolution: tuple[int, int],
+    *,
+    light: Light | None = STUDIO,
+    samples: int = 4,
+    outputs: str | Sequence[str] = "color",
+    attributes: Array = None,
+    supersample: bool = False,
+    mips: bool = True,
+    anisotropy: int = 1,
+    layers: int = 32,
+    linear: bool = False,
+    straight_alpha: bool = False,
+    conserve_energy: bool = True,
+    backend: str | None = None,
+) -> Rendered:
+    """Draws a mesh with its materials from one camera or from a batch of them.
+
+    The images are tensors if anything that goes into them is one, and else NumPy arrays. Gradients reach every tensor:
+    the mesh's arrays, the materials' textures and factors, the light and both matrices. They include the motion of
+    outlines, occlusions and intersections.
+
+    Args:
+        model: the mesh. To draw it many times, pass it through `prepare` first.
+        view: [4, 4] or [N, 4, 4], from the mesh's space to the camera's.
+        projection: [4, 4] or [N, 4, 4], from there to clip space.
+        resolution: the height and the width.
+        light: an `anyrast.light.Environment`, an `anyrast.light.Directional` or a list of them. With None, the colour
+            is the base colour.
+        samples: how many each pixel has, on a square grid: 1, 4, 9, 16 and so on.
+        outputs: the names of the images to draw, which are those of `Rendered`.
+        attributes: [V, C] or [N, V, C] values at the vertices, to be drawn as one more image.
+        supersample: whether to shade every sample. By default a pixel that shows one smooth surface is shaded once, at
+            its centre, as with a GPU's multisampling.
+        mips: whether textures are filtered trilinearly, through mip levels, or else bilinearly.
+        anisotropy: the most lookups along a slanting footprint, if there are mips.
+        layers: the most see-through surfaces that are blended in a sample. Opaque ones behind them always show.
+        linear: whether to give colours in linear light instead of sRGB.
+        straight_alpha: whether to divide the colour by its alpha, as picture files have it. For a loss, leave it off:
+            that colour jumps at outlines.
+        conserve_energy: whether rough surfaces give back the light that scatters more than once. Without it, the BRDF
+            is exactly that of glTF's Appendix B, and rough metal is darker.
+        backend: where host arrays are drawn.
+    """
+    if not isinstance(model, Mesh):
+        raise _core.ArgumentError(f"render: model must be a mesh.Mesh, not {type(model).__name__}")
+    names = _image_names(outputs, attributes)
+    height, width = height_and_width(resolution, "render")
+    drawing = Drawing(model, view, projection, names, light, attributes, mips, backend)
+    options = {
+        "height": height,
+        "width": width,
+        "side": _samples_along_a_side(samples),
+        # With more faces than pixels, few pixels would gain from the second pass over the faces.
+        "shades_once": not supersample and drawing.is_filtered and len(model.faces) <= height * width,
+        "anisotropy": integer(anisotropy, "render: anisotropy"),
+        "layers": integer(layers, "render: layers"),
+        "linear": linear,
+        "straight_alpha": straight_alpha,
+        "conserve_energy": conserve_energy,
+    }
+    images = {name: drawing.image(name, options) for name in names}
+    return Rendered(**images, straight_alpha=straight_alpha, linear=linear)
+
+
+def _image_names(outputs: str | Sequence[str], attributes: Array) -> list[str]:
+    """The colour comes first, as it may have layers."""
+    given = [outputs] if isinstance(outputs, str) else list(outputs)
+    for name in given:
+        if name not in IMAGES and (name != "attributes" or attributes is None):
+            raise _core.ArgumentError(f"render: outputs names {name!r}, but may name only {', '.join(IMAGES)}")
+    return [name for name in IMAGES if name in given] + ([] if attributes is None else ["attributes"])
+
+
+def _samples_along_a_side(samples: int) -> int:
+    side = math.isqrt(max(integer(samples, "render: samples"), 0))
+    if side == 0 or side * side != samples:
+        raise _core.ArgumentError(f"render: samples must be a square, such as 1, 4, 9 or 16, not {samples}")
+    return side
