@@ -194,6 +194,7 @@ def test_under_torchrun_a_rank_with_only_bad_meshes_does_not_end_the_others():
         ("cube.obj -o cube.obj/a.png", 1, "cube.obj"),
         ("cube.obj -o a --views 0", 1, "from 1 to 10,000"),
         ("cube.obj -o a.png --size 100000", 1, "from 1 to 8192"),
+        ("cube.obj -o a.png --samples 8", 1, "one of 1, 4, 9, 16"),
         ("cube.obj -o a.png --fov 0", 1, "fov"),
         ("cube.obj -o a.png --azimuth nan", 1, "azimuth"),
         ("cube.obj -o a.png --up x", 1, "up must be"),

@@ -12,7 +12,7 @@ from anyrast import camera, files, light, mesh
 from anyrast.camera.views import encode_views
 from anyrast.rendering import side_images, stamps
 from anyrast.rendering.framing import around, frame, view_names
-from anyrast.rendering.renderer import Renderer, check_resolution
+from anyrast.rendering.renderer import Renderer, check_resolution, check_samples
 from anyrast.rendering.unlighting import LIGHT_NOTE, NO_LIGHT, PHYSICAL_LIGHT, with_unlit_twin
 from anyrast.rendering.writer import Writer
 
@@ -39,9 +39,11 @@ class Settings:
     assets: Path | None = None
     environment: Path | None = None
     double_sided: bool = False
+    samples: int = 16
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)
+        check_samples(self.samples)
         if self.views is not None and not 1 <= self.views <= MAX_VIEWS:
             raise ValueError(f"the number of views must be from 1 to {MAX_VIEWS:,}, not {self.views}")
         self.framed(mesh.cube())  # Refuse a bad camera once, not for each mesh.
@@ -198,7 +200,8 @@ class Job:
     ) -> Iterator[tuple[str, Any, Any]]:
         """Each kind with its pixels, and with the unlit ones that `anyrast bake` will want in their place, if any."""
         has_twin = self.settings.lit and self._writes_cameras and files.image_format(picture) == "PNG"
-        color = files.to_uint8(renderer.color(view, lit=self.settings.lit))
+        color = files.to_uint8(renderer.color(view, lit=self.settings.lit, samples=self.settings.samples))
+        # Outlines count for little in a bake, so the unlit one needs no more than the usual samples.
         yield "color", color, files.to_uint8(renderer.color(view, lit=False)) if has_twin else None
         yield from ((kind, pixels, None) for kind, pixels in sides.drawn(view))
 

@@ -1,5 +1,7 @@
 """Drawing one mesh from any number of views."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,12 +17,12 @@ from anyrast.rendering.placing import Placement
 
 MAX_SIDE = 8192
 
-# `antialias` smooths silhouettes finely, but needs samples for intersections, creases and sub-pixel triangles.
-_SAMPLES = 2
+# With more, the widest picture would have more samples in a row than the rasterizer takes.
+_SAMPLE_COUNTS = (1, 4, 9, 16)
 # Pictures are drawn in bands of about this many samples, which bounds the memory.
 _BAND_SAMPLES = 1 << 22
-# Alphas below this leave no colour worth keeping.
-_INVISIBLE = 1e-4
+# A pixel is shaded once, so a slanting texture needs several lookups to stay sharp.
+_ANISOTROPY = 4
 _CLAY = Material((0.85, 0.85, 0.85, 1.0))
 _IMAGES = ("mask", "depth", "camera_normal", "position", "base_color", "metallic_roughness")
 
@@ -39,6 +41,11 @@ class Geometry(NamedTuple):
 def check_resolution(resolution: tuple[int, int]) -> None:
     if not all(1 <= side <= MAX_SIDE for side in resolution):
         raise ValueError(f"a picture's sides must be from 1 to {MAX_SIDE}, not {resolution[1]}x{resolution[0]}")
+
+
+def check_samples(samples: int) -> None:
+    if samples not in _SAMPLE_COUNTS:
+        raise ValueError(f"the samples of a pixel must be one of {', '.join(map(str, _SAMPLE_COUNTS))}, not {samples}")
 
 
 class Renderer:
@@ -72,34 +79,17 @@ class Renderer:
         self._light, self._backend = light, backend
         self._model = anyrast.prepare(self._placement.mesh)
 
-    def color(self, view: camera.View, *, lit: bool = True) -> NDArray[np.float32]:
-        """Returns the picture [H, W, 4]: sRGB with straight alpha, so that edges are right on any background."""
-        check_resolution(view.resolution)
-        height, width = view.resolution
-        to_camera, projection = self._placement.matrices(view)
-        picture = np.zeros((height, width, 4), np.float32)
-        # The row of overlap lets `antialias` see across the border between bands.
-        for band, kept, rows, crop in _bands(height, width * _SAMPLES**2, overlap=1):
-            pixels = self._smooth(to_camera, crop @ projection, (rows, width), self._light if lit else None)[kept]
-            alpha = pixels[..., 3]
-            np.multiply(pixels, np.divide(1, alpha, out=0 * alpha, where=alpha > _INVISIBLE)[..., None], picture[band])
-            picture[band, :, 3] = alpha
-        return picture.clip(0, 1, out=picture)
+    def color(self, view: camera.View, *, lit: bool = True, samples: int = 4) -> NDArray[np.float32]:
+        """Returns the picture [H, W, 4]: sRGB with straight alpha, so that edges are right on any background.
 
-    def _smooth(
-        self, to_camera: np.ndarray, projection: np.ndarray, resolution: tuple[int, int], light: Any
-    ) -> NDArray[np.float32]:
-        """Pixels with premultiplied alpha, the form in which samples can be blended."""
-        mesh, backend = self._model, self._backend
-        size = _SAMPLES * resolution[0], _SAMPLES * resolution[1]
-        samples = anyrast.render(
-            self._model, to_camera, projection, size, light=light, samples=1, backend=backend
-        ).color[0]
-        with np.errstate(invalid="ignore", over="ignore"):  # Such vertices draw nothing.
-            pos = camera.project(mesh.vertices, projection @ to_camera)
-        fragments = anyrast.rasterize(pos, mesh.faces, size, barycentrics=False, depth=False, backend=backend)
-        samples = anyrast.antialias(samples, fragments, pos, mesh.faces, backend=backend)
-        return anyrast.build_mips(samples, max_level=1, backend=backend).levels[0]
+        Each pixel has 1, 4, 9 or 16 `samples`. More give smoother outlines.
+        """
+        check_samples(samples)
+        check_resolution(view.resolution)
+        picture = np.empty((*view.resolution, 4), np.float32)
+        for band, drawn in self._bands(view, samples=samples, light=self._light if lit else None, straight_alpha=True):
+            drawn.color[0].clip(0, 1, out=picture[band])
+        return picture
 
     def geometry(self, view: camera.View) -> Geometry:
         """Returns the nearest surface that is at least half opaque."""
@@ -114,24 +104,12 @@ class Renderer:
         check_resolution(view.resolution)
         if unknown := set(names) - set(_IMAGES):
             raise ValueError(f"images: there is no {min(unknown)!r}, but only {', '.join(_IMAGES)}")
-        height, width = view.resolution
-        to_camera, projection = self._placement.matrices(view)
         images: dict[str, np.ndarray] = {}
-        for band, _, rows, crop in _bands(height, width, overlap=0):
-            drawn = anyrast.render(
-                self._model,
-                to_camera,
-                crop @ projection,
-                (rows, width),
-                light=None,
-                samples=1,
-                outputs=tuple({"mask", *names}),
-                backend=self._backend,
-            )
+        for band, drawn in self._bands(view, samples=1, outputs=("mask", *names)):
             for name in names:
                 values = self._in_mesh_units(name, getattr(drawn, name)[0], drawn.mask[0] > 0)
                 if name not in images:
-                    images[name] = np.empty((height, *values.shape[1:]), values.dtype)
+                    images[name] = np.empty((view.resolution[0], *values.shape[1:]), values.dtype)
                 images[name][band] = values
         return images
 
@@ -142,13 +120,24 @@ class Renderer:
             return self._placement.original(values) * mask[..., None]
         return mask if name == "mask" else values
 
-
-def _bands(height: int, samples_per_row: int, overlap: int) -> Iterator[tuple[slice, slice, int, np.ndarray]]:
-    """For each band: its rows in the picture and in what is drawn, the height to draw, and the matrix that crops it."""
-    step = max(1, _BAND_SAMPLES // samples_per_row)
-    for start in range(0, height, step):
-        end = min(start + step, height)
-        top, bottom = max(start - overlap, 0), min(end + overlap, height)
-        crop = np.eye(4)
-        crop[1, 1], crop[1, 3] = height / (bottom - top), (top + bottom - height) / (bottom - top)
-        yield slice(start, end), slice(start - top, end - top), bottom - top, crop
+    def _bands(self, view: camera.View, *, samples: int, **options: Any) -> Iterator[tuple[slice, "anyrast.Rendered"]]:
+        """The rows of each band of the picture, and what `anyrast.render` draws there."""
+        height, width = view.resolution
+        to_camera, projection = self._placement.matrices(view)
+        # They are of one height, as `render` shades by the number of faces to a pixel.
+        count = min(math.ceil(height * width * samples / _BAND_SAMPLES), height)
+        for top, bottom in itertools.pairwise(height * index // count for index in range(count + 1)):
+            rows = bottom - top
+            crop = np.eye(4)
+            crop[1, 1], crop[1, 3] = height / rows, (top + bottom - height) / rows
+            matrices = to_camera, crop @ projection
+            drawn = anyrast.render(
+                self._model,
+                *matrices,
+                (rows, width),
+                samples=samples,
+                anisotropy=_ANISOTROPY,
+                **options,
+                backend=self._backend,
+            )
+            yield slice(top, bottom), drawn
