@@ -79,8 +79,9 @@ struct PackPicture final : Operation {
       refuse("picture must have shape [h, w, 1 to 4], not ", picture.shape);
     }
     pyramid = {picture, (*max_level).value, false};
-    levels.plan({picture.side(0) * picture.side(1) + traced_mips_size(picture, *max_level) / picture.side(2)});
-    check_limit("texels in a picture and its mips", (*levels.planned)[0], limits::map_pool);
+    const Size size = picture.side(0) * picture.side(1) + traced_mips_size(picture, *max_level) / picture.side(2);
+    check_limit("texels in a picture and its mips", size.value, limits::map_pool);
+    levels.plan({size});
   }
 
   void run(Job& job) override {

@@ -242,3 +242,17 @@ def test_the_gradient_of_a_flat_colour_is_summed_precisely(side):
     maps = pack_maps([(Map(np.zeros((side, side, 3))), True)], False)
     found = SAMPLE_MAP.backward("cpu", uv=uv, grad_value=grad, **maps)["map_texels"]
     np.testing.assert_allclose(found.sum((0, 1), np.float64), 0.1 * 1024**2, rtol=1e-4)
+
+
+@pytest.mark.parametrize("pixelated", [False, True])
+@pytest.mark.parametrize("picture", [codes(5, 7, 4), codes(5, 7, 3) / np.float32(255)])
+def test_a_map_at_the_end_of_the_largest_pool_is_found(picture, pixelated):
+    packed, uv = pack_maps([(Map(picture, pixelated=pixelated), True)], False), lookups()[0]
+    expected = SAMPLE_MAP.run("cpu", uv=uv, with_alpha=True, **packed)
+    name = "map_bytes" if picture.dtype == np.uint8 else "map_texels"
+    own = packed[name].ravel()
+    packed[name] = np.zeros(2**31 - 1, own.dtype)  # Pages that are never written take no memory.
+    packed[name][-len(own) :] = own
+    packed["map_records"][0, 4:6] = 2**31 - 1 - len(own)
+    packed["map_records"][0, 5] *= name == "map_bytes"
+    np.testing.assert_equal(tuple(SAMPLE_MAP.run("cpu", uv=uv, with_alpha=True, **packed)), tuple(expected))
