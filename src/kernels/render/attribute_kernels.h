@@ -48,7 +48,7 @@ DEVICE void attributes_backward(const ShadingParams* p, Lanes lanes, const Cover
   hit_backward(p, lanes, covered->face, &hit, total, 3, sums);
 }
 
-LANE_KERNEL_2(draw_attributes, ShadingParams, Covered, load_covered, store_attributes)
-LANE_KERNEL_2(draw_attributes_backward, ShadingParams, Covered, load_covered, attributes_backward)
+SHADING_KERNEL_2(draw_attributes, true, Covered, load_covered, store_attributes)
+SHADING_KERNEL_2(draw_attributes_backward, false, Covered, load_covered, attributes_backward)
 
 KERNELS_END

@@ -5,8 +5,16 @@
 #include "kernels/mesh/blending.h"
 #include "kernels/render/pixel_kinds.h"
 #include "kernels/render/shading_params.h"
-#if !ON_A_GPU
+
+// Entry points whose stages a CPU runs only on vectors that may show something. Elsewhere they must do nothing, or, if
+// `clears`, only what `cleared_if_empty` does.
+#ifdef ANYRAST_GPU
+#define SHADING_KERNEL_2(name, clears, A, first, last) LANE_KERNEL_2(name, ShadingParams, A, first, last)
+#define SHADING_KERNEL_3(name, clears, A, first, B, second, last) \
+  LANE_KERNEL_3(name, ShadingParams, A, first, B, second, last)
+#else
 #include <kernels/render/cpu_corners.h>
+#include <kernels/render/cpu_covered.h>
 #endif
 
 #define MOST_POINTERS 40

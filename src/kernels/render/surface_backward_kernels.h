@@ -154,7 +154,7 @@ DEVICE void surface_backward(const ShadingParams* p, Lanes lanes, const Covered*
   hit_backward(p, lanes, face, &s->hit, total, 0, sums);
 }
 
-LANE_KERNEL_3(draw_surface_backward, ShadingParams, Covered, load_covered_with_gradient, Surface, find_surface_again,
-              surface_backward)
+SHADING_KERNEL_3(draw_surface_backward, false, Covered, load_covered_with_gradient, Surface, find_surface_again,
+                 surface_backward)
 
 KERNELS_END

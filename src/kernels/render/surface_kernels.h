@@ -47,6 +47,6 @@ DEVICE void store_surface(const ShadingParams* p, Lanes lanes, const Covered* co
   }
 }
 
-LANE_KERNEL_3(draw_surface, ShadingParams, Covered, load_covered, Surface, find_surface, store_surface)
+SHADING_KERNEL_3(draw_surface, true, Covered, load_covered, Surface, find_surface, store_surface)
 
 KERNELS_END

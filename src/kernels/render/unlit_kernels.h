@@ -109,8 +109,8 @@ DEVICE void unlit_backward(const ShadingParams* p, Lanes lanes, const UnlitGradi
   hit_backward(p, lanes, face, &at->hit, total, 4, sums);
 }
 
-LANE_KERNEL_3(draw_unlit, ShadingParams, Covered, load_covered, UnlitHit, find_unlit_hit, store_unlit)
-LANE_KERNEL_3(draw_unlit_backward, ShadingParams, UnlitGradient, load_unlit_gradient, UnlitHit, find_unlit_hit_again,
-              unlit_backward)
+SHADING_KERNEL_3(draw_unlit, true, Covered, load_covered, UnlitHit, find_unlit_hit, store_unlit)
+SHADING_KERNEL_3(draw_unlit_backward, false, UnlitGradient, load_unlit_gradient, UnlitHit, find_unlit_hit_again,
+                 unlit_backward)
 
 KERNELS_END
