@@ -1,5 +1,7 @@
 """Small jobs whose results any back end must share with the CPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -100,7 +102,10 @@ def every_operation(backend):
     maps.update(uv=lookups[1], derivatives=lookups[2])
     yield SAMPLE_MAP.run(backend, **maps, map=1).value
     yield SAMPLE_MAP.backward(backend, **maps, grad_value=noise(*SIZE, 4))["map_texels"]
-    cube = noise(6, 4, 4, 3)
+
+
+def prefiltering(backend):
+    cube = np.random.default_rng(0).random((6, 4, 4, 3), np.float32)
     filtered, sums = PREFILTER.run(backend, picture=cube)
     yield filtered
     yield PREFILTER.backward(backend, picture=cube, weights=sums, grad_filtered=cube)["picture"]
@@ -178,15 +183,68 @@ def every_geometry_kernel(backend):
     yield anyrast.mesh.LargeSteps(**mesh, stiffness=1)(cube.uv, backend=backend)
 
 
-def assert_all_match_the_cpu(backend):
-    for scene in (
-        every_operation,
-        every_row_size,
-        crowded_bins,
-        dense_sheet,
-        every_block_kernel,
-        every_geometry_kernel,
-    ):
+def _rendered(backend, materials, **options):
+    """The images of a knot through a cube, and their gradients. `materials` takes a maker of random pictures."""
+    import torch  # Here, as most processes that import this module would only wait for it.
+
+    random, leaves = np.random.default_rng(0), []
+
+    def leaf(array):
+        leaves.append(torch.tensor(array, dtype=torch.float32, requires_grad=True))
+        return leaves[-1]
+
+    cube, knot = anyrast.mesh.cube(), anyrast.mesh.knot(12, 4).moved((0.3, 0.2, 0.6))
+    first, second = materials(lambda *shape: leaf(random.uniform(0.3, 0.9, shape)))
+    model = anyrast.mesh.join([replace(cube, materials=(first,)), replace(knot, materials=(second,))])
+    model = replace(model, vertices=leaf(model.vertices), colors=leaf(random.uniform(0.6, 1, (len(model.vertices), 4))))
+    cameras = leaf(anyrast.camera.orbit(25, 20, 5)), anyrast.camera.perspective(40)
+    drawn = anyrast.render(model, *cameras, (10, 14), backend=backend, **options)
+    images = [image for image in (drawn.color, drawn.depth) if image is not None]
+    weights = [torch.tensor(random.random(image.shape, np.float32)) for image in images]
+    gradients = torch.autograd.grad(images, leaves, weights, allow_unused=True)
+    return [result.detach().numpy() for result in (*images, *gradients) if result is not None]
+
+
+def unlit_render(backend):
+    """With a cutout, and then with a material that is seen through."""
+    material = anyrast.mesh.Material
+    for cutoff in (0.5, None):
+        yield from _rendered(
+            backend,
+            lambda noise, cutoff=cutoff: (
+                material(texture=noise(8, 8, 3)),
+                material(texture=noise(6, 5, 4), alpha_cutoff=cutoff),
+            ),
+            light=None,
+            outputs=("color", "depth"),
+            layers=2,
+        )
+
+
+def lit_render(backend):
+    def materials(noise):
+        maps = {"texture": noise(8, 8, 3), "normal_map": noise(4, 4, 3), "emission_map": np.uint8([[[9, 90, 200]]])}
+        return (
+            anyrast.mesh.Material(**maps, emission=noise(3), metallic=noise()),
+            anyrast.mesh.Material(roughness=noise(), sheen=noise(3), sheen_roughness=0.5),
+        )
+
+    sky = anyrast.light.Environment(np.random.default_rng(0).random((6, 4, 4, 3), np.float32))
+    yield from _rendered(backend, materials, light=[sky, anyrast.light.Directional((1, 2, 3))], samples=1)
+
+
+SEPARATE_OPERATIONS = (
+    every_operation,
+    every_row_size,
+    crowded_bins,
+    dense_sheet,
+    every_block_kernel,
+    every_geometry_kernel,
+)
+
+
+def assert_all_match_the_cpu(backend, scenes=(*SEPARATE_OPERATIONS, prefiltering)):
+    for scene in scenes:
         for found, expected in zip(scene(backend), scene("cpu"), strict=True):
             tolerance = 1e-4 * np.abs(expected).max() if expected.dtype.kind == "f" else 0
             np.testing.assert_allclose(np.asarray(found), expected, rtol=0, atol=tolerance, err_msg=scene.__name__)

@@ -72,27 +72,38 @@ def test_an_array_too_large_for_the_device_is_refused():
 
 
 def run_every_operation():
-    scenes.assert_all_match_the_cpu("opencl")
+    scenes.assert_all_match_the_cpu("opencl", scenes.SEPARATE_OPERATIONS)
     scenes.assert_draws_a_circle(scenes.circle_renderer("opencl"))
 
 
+def render():
+    scenes.assert_all_match_the_cpu("opencl", [scenes.unlit_render, scenes.lit_render])
+
+
+def prefilter():
+    scenes.assert_all_match_the_cpu("opencl", [scenes.prefiltering])
+
+
 @pytest.mark.slow
-def test_rusticl_runs_without_wide_atomics_and_from_the_cache(tmp_path):
+@pytest.mark.parametrize("job", [run_every_operation, render, prefilter])
+def test_rusticl_runs_without_wide_atomics_and_from_the_cache(job, tmp_path):
     environment = toolchains.opencl_driver("rusticl") | {"ANYRAST_CACHE_DIR": tmp_path}
-    toolchains.in_new_process(run_every_operation, **environment)
+    toolchains.in_new_process(job, **environment)
     written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
     assert written
-    toolchains.in_new_process(run_every_operation, **environment)
+    toolchains.in_new_process(job, **environment)
     assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == written
 
 
 @pytest.mark.slow
-def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path):
+@pytest.mark.parametrize("job", [run_every_operation, render])
+def test_oclgrind_finds_no_race_and_no_stray_access(job, tmp_path):
+    """Not in prefiltering, whose first-use check alone takes this interpreter minutes."""
     driver = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
     toolchains.need(driver.exists(), "Oclgrind")
     log = tmp_path / "log"
     checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_CHECK_API": 1, "OCLGRIND_LOG": log}
     # Inlining a function that returns a struct leaves an LLVM intrinsic that Oclgrind 21.10 does not know.
     checks["OCLGRIND_BUILD_OPTIONS"] = "-Dalways_inline=noinline"
-    toolchains.in_new_process(run_every_operation, OCL_ICD_VENDORS=driver, ANYRAST_CACHE_DIR=tmp_path, **checks)
+    toolchains.in_new_process(job, OCL_ICD_VENDORS=driver, ANYRAST_CACHE_DIR=tmp_path, **checks)
     assert log.read_text() == ""
