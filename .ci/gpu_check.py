@@ -179,6 +179,9 @@ def run_benchmarks(run: Run, options: argparse.Namespace, scenes: list[str], pee
         against.write_text(json.dumps(theirs))
         ours = [*common, "--against", against]
         run.step("benchmark", 0.45, lambda: benchmark(run, scenes, {}, *ours, ANYRAST_BACKEND=options.backend))
+    fused = ["bench/render.py", "--device", options.device, "--scenes", *scenes]
+    if not options.jobs:
+        run.step("benchmark of render", 0.3, lambda: run.python(*fused, ANYRAST_BACKEND=options.backend))
 
 
 def run_conformance(run: Run, options: argparse.Namespace) -> None:

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Time one training step through `anyrast.render`, against DRTK and against anyrast's separate operations.
+"""Time one training step through `anyrast.render`, against its peers and against anyrast's separate operations.
 
 A step draws a mesh unlit with a 1024x1024 texture, and takes the gradients of the vertices and the texture for a loss
 on the covered pixels. `render` also projects the vertices, which the others are spared. The contenders take turns, so
-each ratio comes from one run. DRTK is left out if it is not installed.
+each ratio comes from one run. A peer that is not installed is left out. Run `anyrast unlink` first.
 """
 
 import argparse
@@ -13,11 +13,12 @@ import multiprocessing
 import statistics
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import scenes
 import torch
-from bench import SCENES, Job, drtk_train, median_ms
+from bench import SCENES, Job, drtk_train, median_ms, step
 
 import anyrast
 from anyrast import mesh
@@ -68,18 +69,25 @@ def separate(scene: Scene) -> Job:
     return job
 
 
-def drtk(scene: Scene) -> Job:
+def projected(job: Callable[..., Job], scene: Scene) -> Job:
     vertices, faces, uv, views, size = scene
-    return drtk_train(clip_positions(vertices, views), faces, uv, size)
+    return job(clip_positions(vertices, views), faces, uv, size)
 
 
 CONTENDERS: dict[str, Callable[[Scene], Job]] = {
-    "DRTK": drtk,
+    "drtk": partial(projected, drtk_train),
+    "nvdiffrast": partial(projected, step),
     "render": lambda scene: fused(scene, mips=False),
     "separate, mips": separate,
     "render, mips": lambda scene: fused(scene, mips=True),
 }
-PAIRS = [("DRTK", "render"), ("separate, mips", "render, mips")]
+OPPONENTS = {"render": ["drtk"], "render, mips": ["separate, mips", "nvdiffrast"]}
+
+
+def can_run(contender: str, scene: str, device: str) -> bool:
+    if contender == "drtk":  # It cannot clip.
+        return scene != "room" and importlib.util.find_spec(contender) is not None
+    return contender != "nvdiffrast" or (device != "cpu" and importlib.util.find_spec(contender) is not None)
 
 
 def milliseconds(contender: str, scene: str, device: str) -> float:
@@ -121,14 +129,10 @@ def main() -> None:
     measure, unit = (megabytes, "MB") if args.memory else (milliseconds, "ms")
     ratios: dict[tuple[str, str], list[float]] = {}
     for scene in args.scenes:
-        for other, ours in PAIRS:
-            # DRTK cannot clip.
-            absent = other == "DRTK" and (scene == "room" or not importlib.util.find_spec("drtk"))
-            if other == "DRTK" and args.memory:
-                continue
+        for ours, others in OPPONENTS.items():
             own = measure(ours, scene, args.device)
             line = f"{scene:11}{ours:14}{own:9.1f} {unit}"
-            if not absent:
+            for other in filter(partial(can_run, scene=scene, device=args.device), others):
                 theirs = measure(other, scene, args.device)
                 ratios.setdefault((other, ours), []).append(theirs / own)
                 line += f"   {other:16}{theirs:9.1f} {unit}{theirs / own:8.2f}x"

@@ -16,7 +16,7 @@ with torch.device(options.device):
     pull, poses, log_sky = torch.zeros_like(start), torch.zeros(len(known.photos), 6), torch.zeros(16, 32, 3)
     color, finish = torch.full((size, 2 * size, 3), 0.5), torch.full((size // 2, size, 3), 0.5)
 # As in glTF, `finish` has roughness in green and metallic in blue.
-material = mesh.Material(texture=color, metallic_roughness_map=finish, metallic=1.0, roughness=1.0)
+material = mesh.Material(texture=color, metallic_roughness_map=finish)
 smooth = mesh.LargeSteps(start, faces)
 rates = {pull: 0.02, poses: 0.004, log_sky: 0.1, color: 0.04, finish: 0.04}
 groups = [{"params": tensor.requires_grad_(), "lr": rate} for tensor, rate in rates.items()]

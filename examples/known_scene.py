@@ -44,7 +44,7 @@ class KnownScene:
         gold = (5 * polar + around.sin()).sin() < -0.5
         finish = torch.where(gold, torch.tensor([0, 0.3, 1]), torch.tensor([0, 0.7, 0]))
         maps = [picture.to(device) for picture in (torch.where(gold, torch.tensor([1, 0.85, 0.5]), paint), finish)]
-        material = mesh.Material(texture=maps[0], metallic_roughness_map=maps[1], metallic=1.0, roughness=1.0)
+        material = mesh.Material(texture=maps[0], metallic_roughness_map=maps[1])
         ball = mesh.sphere(128, 64)
         directions = torch.tensor(ball.vertices, device=device)
         self.model = mesh.Mesh(directions * radius(directions), ball.faces, ball.uv, materials=(material,))

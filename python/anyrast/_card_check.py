@@ -121,6 +121,16 @@ def cases() -> Iterator[Case]:
     yield Case("antialias", inputs, antialias, anyrast.antialias_backward, ("color", "pos"))
     yield Case("edge_gradients", inputs, giving_value(anyrast.edge_gradients), edge_gradients_backward, ("pos",))
 
+    # Forward only, as its gradients need PyTorch.
+    knot, cameras = anyrast.mesh.knot(), (anyrast.camera.orbit(30, 20, 4), anyrast.camera.perspective(40))
+
+    def render(texture: Array, backend: str, **arrays: Array) -> Arrays:
+        model = anyrast.mesh.Mesh(**arrays, materials=(anyrast.mesh.Material(texture=texture, metallic=0.5),))
+        return {"value": anyrast.render(model, *cameras, size, backend=backend).color}
+
+    inputs = {name: getattr(knot, name) for name in ("vertices", "faces", "uv", "normals")}
+    yield Case("render", {**inputs, "texture": random.random((64, 64, 3), np.float32)}, render)
+
 
 def _as_job(case: Case, card: Card, upstream: np.ndarray) -> Callable[[], Arrays]:
     """The forward and backward pass, with the inputs already in place."""

@@ -11,7 +11,7 @@ from anyrast import _card_check
 from anyrast.cli.doctor import without_private_paths
 from support.processes import run_command
 
-OPERATIONS = "rasterize", "interpolate", "texture", "antialias", "edge_gradients"
+OPERATIONS = "rasterize", "interpolate", "texture", "antialias", "edge_gradients", "render"
 
 
 @pytest.fixture(autouse=True)

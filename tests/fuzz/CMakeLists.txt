@@ -1,7 +1,7 @@
 # The harness guards its arrays with mmap.
 if(NOT WIN32)
   add_executable(anyrast_fuzz main.cpp inputs.cpp blocks.cpp circles.cpp mesh_files.cpp operations.cpp texturing.cpp
-                              geometry.cpp unwrapping.cpp)
+                              geometry.cpp render.cpp unwrapping.cpp)
   target_include_directories(anyrast_fuzz PRIVATE "${PROJECT_SOURCE_DIR}/src" ../cpp)
   target_compile_options(anyrast_fuzz PRIVATE ${warnings})
   target_link_libraries(anyrast_fuzz PRIVATE anyrast)

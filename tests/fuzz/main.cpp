@@ -29,6 +29,7 @@ constexpr Target targets[] = {
     {"antialias", fuzz_antialias},
     {"edge_gradients", fuzz_edge_gradients},
     {"geometry", fuzz_geometry},
+    {"render", fuzz_render},
     {"bake", fuzz_bake},
     {"match_views", fuzz_match_views},
     {"transfer", fuzz_transfer},

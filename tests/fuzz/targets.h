@@ -13,6 +13,7 @@ void fuzz_prefilter(Inputs& in);
 void fuzz_antialias(Inputs& in);
 void fuzz_edge_gradients(Inputs& in);
 void fuzz_geometry(Inputs& in);
+void fuzz_render(Inputs& in);
 
 void fuzz_bake(Inputs& in);
 void fuzz_match_views(Inputs& in);

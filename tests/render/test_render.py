@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import anyrast
-from anyrast import camera, mesh
+from anyrast import camera, files, mesh
 
 SIZE = (24, 30)
 VIEWS, PROJECTION = camera.orbit([20, 140], 25, 4), camera.perspective(40, 30 / 24)
@@ -216,6 +216,19 @@ def test_nothing_to_draw_and_broken_vertices_give_finite_results(device):
     inputs = model.vertices.requires_grad_(), torch.tensor(VIEWS, device=device, requires_grad=True)
     color = anyrast.render(model, inputs[1], PROJECTION, SIZE).color
     assert color.any() and all(each.isfinite().all() for each in (color, *torch.autograd.grad(color.sum(), inputs)))
+
+
+def test_a_map_of_metallic_and_roughness_counts_without_factors(backend):
+    found = centre(quad(metallic_roughness_map=np.float32([[[0, 0.3, 0.8]]])), name="metallic_roughness")
+    np.testing.assert_allclose(found, [0.8, 0.3], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["color", "depth", "metallic_roughness"])
+def test_a_notebook_shows_the_views_side_by_side(name):
+    result = anyrast.render(knot(), torch.tensor(VIEWS, requires_grad=True), PROJECTION, SIZE, outputs=name)
+    shown = files.read_image(result._repr_png_())
+    assert shown.shape == (SIZE[0], 2 * SIZE[1], 4) and np.ptp(shown[..., :3]) > 150
+    assert repr(result[1]).startswith(f"<Rendered: {name} [1, 24, 30") and result[:0]._repr_png_() is None
 
 
 def training_step(device):

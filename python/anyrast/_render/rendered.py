@@ -1,10 +1,16 @@
 """What `render` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from anyrast._arrays import Array, on_host
+from anyrast.files import encode_image
+from anyrast.files.batches import grid_of
+from anyrast.mesh.colors import srgb_from_linear
+
+# A notebook is shown this many pictures of a batch.
+_MOST_SHOWN = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,14 +47,32 @@ class Rendered:
     straight_alpha: bool = False
     linear: bool = False
 
+    def _images(self) -> dict[str, Array]:
+        return {name: image for name, image in vars(self).items() if hasattr(image, "shape") and image.ndim > 0}
+
     def __repr__(self) -> str:
-        images = [f"{name} {list(image.shape)}" for name, image in vars(self).items() if hasattr(image, "shape")]
+        images = [f"{name} {list(image.shape)}" for name, image in self._images().items()]
         return f"<Rendered: {', '.join(images)}>"
+
+    def __getitem__(self, views: int | slice) -> "Rendered":
+        """Returns the images of some of the views. They keep their batch axis."""
+        rows = [views] if isinstance(views, int) else views
+        return replace(self, **{name: image[rows] for name, image in self._images().items()})
+
+    def _repr_png_(self) -> bytes | None:
+        """The colour, or else the first image, with its range spread from black to white."""
+        shown = self[:_MOST_SHOWN]
+        first = next(iter(shown._images().values()), ())
+        if len(first) == 0 or 0 in first.shape:
+            return None
+        if self.color is not None:
+            return encode_image(grid_of(shown))
+        values = np.nan_to_num(on_host(first).reshape(*first.shape[:3], -1)[..., :3])
+        values = (values - values.min()) / (np.ptp(values) or 1)
+        return encode_image(grid_of(np.pad(values, [(0, 0)] * 3 + [(0, int(values.shape[-1] == 2))])))
 
     def pictures(self) -> np.ndarray:
         """Returns `color` as picture files have it: NumPy [N, H, W, 4], sRGB with straight alpha."""
-        from anyrast.mesh.colors import srgb_from_linear
-
         if self.color is None:
             raise ValueError('this result has no picture, as "color" was not among the outputs')
         pictures = on_host(self.color).copy()

@@ -50,6 +50,21 @@ def _rgba(pixels: np.ndarray, background: str | None, straight_alpha: bool) -> N
     return to_uint8(np.dstack([np.broadcast_to(color, (*color.shape[:2], 3)), alpha]))
 
 
+def grid_of(
+    images: Any, columns: int | None = None, background: str | None = None, straight_alpha: bool = False
+) -> NDArray[np.uint8]:
+    """The picture that `write_grid` writes."""
+    pictures = _pictures(images, background, straight_alpha)
+    columns = math.ceil(math.sqrt(len(pictures))) if columns is None else columns
+    if columns < 1:
+        raise ValueError(f"columns must be at least 1, not {columns}")
+    blank = _rgba(np.zeros_like(pictures[0]), background, True)
+    cells = np.stack(pictures + [blank] * (-len(pictures) % columns))
+    height, width = blank.shape[:2]
+    grid = cells.reshape(-1, columns, height, width, 4).swapaxes(1, 2).reshape(-1, columns * width, 4)
+    return grid if background is None else grid[..., :3]
+
+
 def write_grid(
     path: StrPath,
     images: Any,
@@ -68,15 +83,7 @@ def write_grid(
         background: a colour such as "white" to lay the pictures over. Without one, their alpha is kept.
         straight_alpha: whether floats have straight alpha, as bytes always do. A result knows its own.
     """
-    pictures = _pictures(images, background, straight_alpha)
-    columns = math.ceil(math.sqrt(len(pictures))) if columns is None else columns
-    if columns < 1:
-        raise ValueError(f"columns must be at least 1, not {columns}")
-    blank = _rgba(np.zeros_like(pictures[0]), background, True)
-    cells = np.stack(pictures + [blank] * (-len(pictures) % columns))
-    height, width = blank.shape[:2]
-    grid = cells.reshape(-1, columns, height, width, 4).swapaxes(1, 2).reshape(-1, columns * width, 4)
-    write_image(path, grid if background is None else grid[..., :3])
+    write_image(path, grid_of(images, columns, background, straight_alpha))
 
 
 def write_gif(

@@ -108,8 +108,9 @@ class Material:
         pixelated: Whether the enlarged texels of `texture` show as squares.
         gltf: What the file said, as a glTF material with an `EncodedTexture` as each texture's "index". It is not
             drawn. Saving takes from it only what no other attribute says, such as a name or a clear coat.
-        metallic: How metallic the surface is, from 0 to 1.
-        roughness: How rough the surface is, from 0 for a mirror to 1.
+        metallic: How metallic the surface is, from 0 to 1. The default is 0, or 1 if the material is made with a
+            `metallic_roughness_map`.
+        roughness: How rough the surface is, from 0 for a mirror to 1. The default is 0.6, or 1 with that map.
         metallic_roughness_map: A map with roughness in green, and metallic in blue.
         normal_map: A tangent-space normal map, whose red points along u and whose green points up its picture.
         normal_scale: A factor on the normal map's red and green.
@@ -135,8 +136,8 @@ class Material:
     mirrored: tuple[bool, bool] = (False, False)
     pixelated: bool = False
     gltf: dict[str, Any] | None = field(default=None, repr=False)
-    metallic: Factor = 0.0
-    roughness: Factor = 0.6
+    metallic: Factor = None
+    roughness: Factor = None
     metallic_roughness_map: Map | Array | None = None
     normal_map: Map | Array | None = None
     normal_scale: Factor = 1.0
@@ -153,6 +154,11 @@ class Material:
     unlit: bool = False
 
     __repr__ = _brief_repr
+
+    def __post_init__(self) -> None:
+        for name, plain in (("metallic", 0.0), ("roughness", 0.6)):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, plain if self.metallic_roughness_map is None else 1.0)
 
     def maps(self) -> tuple[Map | None, ...]:
         """Returns the maps of base colour, metallic-roughness, normals, occlusion, emission, transmission and sheen."""
