@@ -12,6 +12,10 @@ namespace {
 
 constexpr const char* rule_names[] = {"anyrast", "nvdiffrast"};
 
+void launch(Job& job, const LaneKernel<kernels::AntialiasParams>& kernel, const kernels::AntialiasParams& params) {
+  job.launch(kernel, params, {{"channels", params.channels}, {"like_nvdiffrast", params.like_nvdiffrast}});
+}
+
 struct Antialias final : Operation {
   Input<float> color{this, "color", differentiable};
   Input<float> pos{this, "pos", differentiable};
@@ -53,10 +57,6 @@ struct Antialias final : Operation {
     params.tri = tri.read(job);
   }
 
-  void launch(Job& job, const LaneKernel<kernels::AntialiasParams>& kernel) const {
-    job.launch(kernel, params, {{"channels", params.channels}, {"like_nvdiffrast", params.like_nvdiffrast}});
-  }
-
   void run(Job& job) override {
     read_inputs(job);
     kernels::OutlineParams search{
@@ -74,7 +74,7 @@ struct Antialias final : Operation {
                      .count = color.shape.elements(),
                      .cleared_count = kernels::mark_words(params.layout)});
     find_outlines(job, images, convention, search);
-    launch(job, kernels::antialias);
+    blend_marked(job, params);
   }
 
   void run_backward(Job& job) override {
@@ -91,13 +91,15 @@ struct Antialias final : Operation {
       copy_image(job, {.from = params.grad_blended, .to = params.grad_color, .count = color.shape.elements()});
     }
     if (pos.needs_grad) params.grad_pos = pos.sum_grad(job);
-    launch(job, kernels::antialias_backward);
+    launch(job, kernels::antialias_backward, params);
   }
 };
 
 const Registration<Antialias> registration;
 
 }  // namespace
+
+void blend_marked(Job& job, const kernels::AntialiasParams& params) { launch(job, kernels::antialias, params); }
 
 Antialiased antialias(const Array& color, const Array& pos, const Array& tri, const Fragments& fragments,
                       const Array& topology, const Context& context, const Convention& convention, AntialiasRule rule) {

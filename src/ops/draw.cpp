@@ -84,6 +84,7 @@ void DrawMesh::plan() {
   sample_images_ = {*this, {pos.side(0), rows * *side, columns * *side}};
   mesh_ = position_sizes(pos, faces, images_);
   check_tables();
+  if (*antialias && (*shows != Shows::color || drawn)) refuse("only a colour image can be antialiased");
 
   Size floats = *shows == Shows::color ? 4 : *shows == Shows::metallic_roughness ? 2 : 3;
   if (*shows == Shows::attributes) floats = attributes ? attributes.side(-1) : 1;
@@ -189,22 +190,25 @@ void DrawMesh::run(Job& job) {
   int* ids = triangle.write(job);
   if (!drawn) shading.triangle = ids;
   if (!drawn && !is_layered()) rasterize(job, shading, kernels::ALL_FACES, {.triangle = ids});
-  if (int* kinds = pixel_kinds.write(job)) {
+  int* kinds = pixel_kinds.write(job);
+  if (kinds != nullptr) {
     find_pixel_kinds(job, shading, kinds);
     shading.pixel_kinds = kinds;
   }
+  const int* crossings = *antialias ? mark_outlines(job, shading, kinds) : nullptr;
   float* pixels = shading.image = image.write(job);
   if (is_multisampled()) shade(job, at_centres(shading));
   if (is_resolved()) shading.image = job.scratch<float>(sample_count() * floats_);
   if (is_layered()) {
     draw_layers(job, shading, ids, shading.image);
   } else {
-    shading.skips_empty = is_resolved() ? 1 : 0;
+    shading.skips_empty = is_resolved() && !*antialias ? 1 : 0;
     shade(job, shading);
   }
+  if (*antialias) blend_outlines(job, shading, crossings);
   if (!is_resolved()) return;
   resolve(job, kernels::resolve_samples,
-          {.triangle = is_layered() ? nullptr : shading.triangle,
+          {.triangle = shading.skips_empty != 0 ? shading.triangle : nullptr,
            .pixel_kinds = shading.pixel_kinds,
            .samples = shading.image,
            .image = pixels,
@@ -263,6 +267,7 @@ void DrawMesh::move_borders(Job& job, const Shading& shading, const float* color
 
 // No sample is saved: they are shaded again.
 void DrawMesh::run_backward(Job& job) {
+  if (*antialias) refuse("antialias=True is for pictures, and has no gradient; without it, outlines have theirs");
   Shading shading = read_inputs(job);
   if (!drawn) shading.triangle = triangle.read(job);
   if (pixel_kinds.planned) shading.pixel_kinds = pixel_kinds.read(job);

@@ -38,6 +38,7 @@ struct DrawMesh final : Operation {
   Option<Size> layers{this, "layers", 1};       ///< The most see-through ones that are blended.
   Option<bool> frames_per_corner{this, "frames_per_corner"}, in_camera_space{this, "in_camera_space"};
   Option<bool> linear{this, "linear"}, as_stored{this, "as_stored"}, straight_alpha{this, "straight_alpha"};
+  Option<bool> antialias{this, "antialias"};
   Option<bool> shades_once{this, "shades_once"};  ///< Where a pixel shows one smooth surface.
   Output<float> image{this, "image", differentiable | saved};
   Output<int> triangle{this, "triangle", optional | saved};  ///< Of each sample, among the opaque faces.
@@ -56,7 +57,9 @@ struct DrawMesh final : Operation {
   void check_tables();
   [[nodiscard]] bool uses(int flags) const { return ((*used_flags).value & flags) != 0; }
   [[nodiscard]] bool is_layered() const { return *shows == Shows::color && uses(kernels::MATERIAL_BLENDED); }
-  [[nodiscard]] bool is_resolved() const { return (*side).value > 1 || (is_layered() && *straight_alpha); }
+  [[nodiscard]] bool is_resolved() const {
+    return (*side).value > 1 || ((is_layered() || *antialias) && *straight_alpha);
+  }
   [[nodiscard]] bool is_multisampled() const { return (*side).value > 1 && *shades_once && !is_layered(); }
   [[nodiscard]] std::int64_t sample_count() const { return sample_images_.shape().elements(); }
   Shading read_inputs(Job& job);
@@ -68,6 +71,10 @@ struct DrawMesh final : Operation {
   void shade_backward(Job& job, Shading shading);
   void resolve(Job& job, const LaneKernel<kernels::ResolveParams>& kernel, kernels::ResolveParams params) const;
   void move_borders(Job& job, const Shading& shading, const float* colors, const int* ids, const float* grad);
+
+  // In draw_outlines.cpp.
+  const int* mark_outlines(Job& job, const Shading& shading, int* kinds) const;
+  void blend_outlines(Job& job, const Shading& shading, const int* crossings) const;
 
   // In draw_layers.cpp.
   struct Layers;

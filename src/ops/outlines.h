@@ -13,6 +13,9 @@ kernels::CrossingLayout crossing_layout(const Images& images, const kernels::Mes
 /// images, `mesh`, choice of rule, and `crossings` with its marks cleared.
 void find_outlines(Job& job, const Images& images, const Convention& convention, kernels::OutlineParams params);
 
+/// Writes to `blended` the marked pixels that change. It reads no other pixel of `color`.
+void blend_marked(Job& job, const kernels::AntialiasParams& params);
+
 /// Adds to `grad_pos`, which came from `Job::sum`, the gradient from moving the borders in `color`. `params` also has
 /// the caller's `pos`, `tri`, `triangle`, `grad_color`, `mesh`, `channels`, `shading` and any `face_materials`.
 void add_edge_gradients(Job& job, const Images& images, const Convention& convention,

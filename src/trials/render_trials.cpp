@@ -185,6 +185,7 @@ TrialResults try_drawing(const Context& context, Choices& choose, TrialInputs& i
   call.side = side;
   call.straight_alpha = side > 1 && choose.flag();
   call.shades_once = side > 1 && choose.flag();
+  call.antialias = !wanted.is_backward && *call.shows == Shows::color && choose.flag();
   call.forward(wanted.is_backward ? Context{.backend = Backend::cpu} : context);
   if (!wanted.is_backward)
     return {{"the rendered image", call.image},

@@ -91,6 +91,7 @@ void fuzz_render(Inputs& in) {
   call.normals = in.reals({frames, 3});
   call.tangents = in.maybe(in.reals({frames, 4}));
   call.attributes = in.maybe(in.reals({count, in.size(6)}));
+  call.antialias = in.one_in(4);
   call.forward({});
   call.image.grad = in.reals(call.image.shape);
   for (ArrayField* input : call.inputs) input->needs_grad = in.flag();

@@ -104,6 +104,24 @@ def test_the_gradients_of_a_multisampled_picture_are_its_finite_differences(devi
     assert found.item() == pytest.approx(expected.item(), rel=1e-3)
 
 
+@pytest.mark.parametrize(("side", "alpha"), [(1, 1.0), (2, 1.0), (3, 1.0), (2, 0.6)])
+def test_antialiased_samples_are_those_of_the_separate_operation(backend, side, alpha):
+    model = replace(mesh.knot(40, 8), materials=(mesh.Material((0.9, 0.5, 0.2, alpha)),))
+    size = SIZE[0] * side, SIZE[1] * side
+    pos = camera.project(model.vertices, PROJECTION @ VIEWS)
+    plain = anyrast.render(model, VIEWS, PROJECTION, size, light=None, samples=1).color
+    blended = anyrast.antialias(plain, anyrast.rasterize(pos, model.faces, size), pos, model.faces)
+    found = anyrast.render(model, VIEWS, PROJECTION, SIZE, light=None, samples=side**2, antialias=True).color
+    assert np.abs(blended - plain).max() > 0.2
+    np.testing.assert_allclose(found, blended.reshape(2, SIZE[0], side, SIZE[1], side, 4).mean((2, 4)), atol=1e-3)
+
+
+def test_an_antialiased_picture_says_that_it_has_no_gradient():
+    result = anyrast.render(knot(), torch.tensor(VIEWS, requires_grad=True), PROJECTION, SIZE, antialias=True)
+    with pytest.raises(anyrast.ArgumentError, match="antialias=True is for pictures"):
+        result.color.sum().backward()
+
+
 def test_straight_alpha_and_its_gradient_are_the_premultiplied_ones_divided(device):
     color = torch.tensor([0.8, 0.5, 0.3, 0.7], device=device, requires_grad=True)
     straight, plain = (

@@ -66,11 +66,9 @@ def test_a_fine_texture_fades_to_its_mean_instead_of_aliasing(backend, pixelated
     assert_allclose(picture[..., :3], srgb(0.5), atol=0.02)
 
 
-@pytest.mark.parametrize(("samples", "share"), [(4, 1 / 2), (9, 1 / 3), (16, 1 / 4)])
-def test_edges_have_partial_alpha_and_the_full_colour(backend, samples, share):
-    model = square(Material((1, 0.5, 0.25, 1)), size=0.5 + 0.3 / 8)
-    picture = Renderer(model).color(front_view(), lit=False, samples=samples)
-    assert_allclose(picture[8, :, 3], [0, 0, 0, share, *[1] * 8, share, 0, 0, 0], atol=1e-6)
+def test_edges_have_partial_alpha_and_the_full_colour(backend):
+    picture = unlit(square(Material((1, 0.5, 0.25, 1)), size=0.5 + 0.3 / 8), backend)
+    assert_allclose(picture[8, :, 3], [0, 0, 0, 0.3, *[1] * 8, 0.3, 0, 0, 0], atol=0.01)
     assert_allclose(picture[picture[..., 3] > 0.01][:, :3] - (1, 0.5, 0.25), 0, atol=1e-4)
 
 
@@ -165,13 +163,13 @@ def test_the_sky_is_above_the_up_axis(backend):
         assert_allclose(picture[8, 3], picture[8, 12], atol=0.02)
 
 
-@pytest.mark.parametrize("segments", [(24, 6), (128, 12)], ids=["fewer faces than pixels", "more"])
+@pytest.mark.parametrize("segments", [(48, 8), (256, 24)], ids=["fewer faces than pixels", "more"])
 def test_bands_leave_no_trace(backend, monkeypatch, segments):
     model = replace(mesh.knot(*segments), materials=(Material(texture=QUARTERS),))
-    (view,) = frame(model, (41, 50))
+    (view,) = frame(model, (81, 100))
     drawer = Renderer(model, backend=backend)
     whole, geometry = drawer.color(view), drawer.geometry(view)
-    monkeypatch.setattr(renderer, "_BAND_SAMPLES", 1400)
+    monkeypatch.setattr(renderer, "_BAND_SAMPLES", 5600)
     banded = drawer.color(view)
     # Vertices snap to the same grid but for rounding, which can move a rare sample across an edge.
     assert (abs(banded * banded[..., 3:] - whole * whole[..., 3:]) > 0.01).mean() < 0.002

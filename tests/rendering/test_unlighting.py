@@ -27,11 +27,7 @@ def render(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize(("options", "cameras"), [("-o {} --views 2", "{}"), ("-o {}.png --mask", "{}.cameras.json")])
 def test_lit_pictures_load_as_the_unlit_ones_whatever_the_baker_knows_of_the_materials(render, options, cameras):
-    assert (
-        render(options.format("lit")).returncode
-        == render(options.format("unlit") + " --unlit --samples 4").returncode
-        == 0
-    )
+    assert render(options.format("lit")).returncode == render(options.format("unlit") + " --unlit").returncode == 0
     lit, unlit = (load_pictures(cameras.format(name), BALL) for name in ("lit", "unlit"))
     for found, expected in zip(lit, unlit, strict=True):
         assert_array_equal(found.image, expected.image)

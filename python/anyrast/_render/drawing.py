@@ -95,6 +95,7 @@ class Drawing:
         """The first image that has one layer is rasterized, and the others take its triangles."""
         materials, is_first = self._materials, not self._drawn
         call = self._common | options | self._drawn | materials.table(self._packed, self._like, blends=name == "color")
+        call["antialias"] = options["antialias"] and name == "color"
         if name in _SURFACE or (is_first and materials.has_cutouts):
             call |= self._surface
         if is_first or name in ("normal", "camera_normal"):

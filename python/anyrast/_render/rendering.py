@@ -24,6 +24,7 @@ def render(
     outputs: str | Sequence[str] = "color",
     attributes: Array = None,
     supersample: bool = False,
+    antialias: bool = False,
     mips: bool = True,
     anisotropy: int = 1,
     layers: int = 32,
@@ -50,6 +51,8 @@ def render(
         attributes: [V, C] or [N, V, C] values at the vertices, to be drawn as one more image.
         supersample: whether to shade every sample. By default a pixel that shows one smooth surface is shaded once, at
             its centre, as with a GPU's multisampling.
+        antialias: whether to blend the colour's outlines by their exact place between the samples, as
+            `anyrast.antialias` does. This is for finished pictures: such a colour has no gradient.
         mips: whether textures are filtered trilinearly, through mip levels, or else bilinearly.
         anisotropy: the most lookups along a slanting footprint, if there are mips.
         layers: the most see-through surfaces that are blended in a sample. Opaque ones behind them always show.
@@ -64,15 +67,17 @@ def render(
         raise _core.ArgumentError(f"render: model must be a mesh.Mesh, not {type(model).__name__}")
     names = _image_names(outputs, attributes)
     height, width = height_and_width(resolution, "render")
+    side = _samples_along_a_side(samples)
     drawing = Drawing(model, view, projection, names, light, attributes, mips, backend)
     options = {
         "height": height,
         "width": width,
-        "side": _samples_along_a_side(samples),
-        # With more faces than pixels, few pixels would gain from the second pass over the faces.
-        "shades_once": not supersample and drawing.is_filtered and len(model.faces) <= height * width,
+        "side": side,
+        # Where faces are as small as a few samples, shading once saves less than its second pass over them costs.
+        "shades_once": not supersample and drawing.is_filtered and 4 * len(model.faces) <= height * width * samples,
         "anisotropy": integer(anisotropy, "render: anisotropy"),
         "layers": integer(layers, "render: layers"),
+        "antialias": antialias,
         "linear": linear,
         "straight_alpha": straight_alpha,
         "conserve_energy": conserve_energy,

@@ -26,7 +26,7 @@ def render(
         Path, typer.Option("--output", "-o", help="The picture to write. For several meshes or --views, a folder.")
     ],
     size: Annotated[str, typer.Option(metavar="WxH", help="Such as 1024x768, or one number for a square.")] = "1024",
-    samples: Annotated[int, typer.Option(help="Samples in each pixel: 1, 4, 9 or 16.")] = 16,
+    samples: Annotated[int, typer.Option(help="Samples in each pixel: 1, 4, 9 or 16.")] = 4,
     views: Annotated[
         int | None, typer.Option(metavar="N", help="Write N pictures from around the mesh, and cameras.json.")
     ] = None,

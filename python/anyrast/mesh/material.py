@@ -16,6 +16,8 @@ MAP_FIELDS = ("metallic_roughness_map", "normal_map", "occlusion_map", "emission
 FACTOR_SIZES = {"color": 4, "emission": 3, "sheen": 3} | dict.fromkeys(
     ("metallic", "roughness", "normal_scale", "occlusion_strength", "transmission", "sheen_roughness"), 1
 )
+# For a material without a map of them.
+_USUAL = {"metallic": 0.0, "roughness": 0.6}
 
 Factor = float | Array
 Color = tuple[float, ...] | Array
@@ -29,7 +31,9 @@ def _brief(value: Any) -> str:
 def _brief_repr(instance: Any) -> str:
     """Only what is not the default, and pictures by their shape."""
     given = [(it, getattr(instance, it.name)) for it in fields(instance) if it.repr]
-    shown = [f"{it.name}={_brief(value)}" for it, value in given if _brief(value) != _brief(it.default)]
+    shown = [
+        f"{it.name}={_brief(value)}" for it, value in given if _brief(value) != _brief(_USUAL.get(it.name, it.default))
+    ]
     return f"{type(instance).__name__}({', '.join(shown)})"
 
 
@@ -156,7 +160,7 @@ class Material:
     __repr__ = _brief_repr
 
     def __post_init__(self) -> None:
-        for name, plain in (("metallic", 0.0), ("roughness", 0.6)):
+        for name, plain in _USUAL.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, plain if self.metallic_roughness_map is None else 1.0)
 

@@ -87,7 +87,7 @@ def _roughness(definition: Definition) -> float:
     if not definition.numbers("ks", 1, 1, 1).any() or definition.numbers("illum", 2)[0] < 2:
         return 1.0  # It has no highlights.
     if "ns" not in fields:
-        return Material.roughness
+        return Material().roughness
     exponent = max(definition.numbers("ns", 0)[0], 0)
     # Walter et al. 2007, section 5.2: a Phong exponent of 2 / alpha^2 - 2. glTF's roughness is the root of alpha.
     return 1 - (exponent / 1000) ** 0.5 if definition.is_from_blender else (2 / (exponent + 2)) ** 0.25

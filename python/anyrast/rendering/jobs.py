@@ -39,7 +39,7 @@ class Settings:
     assets: Path | None = None
     environment: Path | None = None
     double_sided: bool = False
-    samples: int = 16
+    samples: int = 4
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)
@@ -200,9 +200,12 @@ class Job:
     ) -> Iterator[tuple[str, Any, Any]]:
         """Each kind with its pixels, and with the unlit ones that `anyrast bake` will want in their place, if any."""
         has_twin = self.settings.lit and self._writes_cameras and files.image_format(picture) == "PNG"
-        color = files.to_uint8(renderer.color(view, lit=self.settings.lit, samples=self.settings.samples))
-        # Outlines count for little in a bake, so the unlit one needs no more than the usual samples.
-        yield "color", color, files.to_uint8(renderer.color(view, lit=False)) if has_twin else None
+        draw = functools.partial(renderer.color, view, samples=self.settings.samples)
+        yield (
+            "color",
+            files.to_uint8(draw(lit=self.settings.lit)),
+            files.to_uint8(draw(lit=False)) if has_twin else None,
+        )
         yield from ((kind, pixels, None) for kind, pixels in sides.drawn(view))
 
 

@@ -82,13 +82,21 @@ class Renderer:
     def color(self, view: camera.View, *, lit: bool = True, samples: int = 4) -> NDArray[np.float32]:
         """Returns the picture [H, W, 4]: sRGB with straight alpha, so that edges are right on any background.
 
-        Each pixel has 1, 4, 9 or 16 `samples`. More give smoother outlines.
+        Each pixel has 1, 4, 9 or 16 `samples`. Silhouettes are blended analytically, and more samples also smooth
+        creases, intersections and fine detail.
         """
         check_samples(samples)
         check_resolution(view.resolution)
-        picture = np.empty((*view.resolution, 4), np.float32)
-        for band, drawn in self._bands(view, samples=samples, light=self._light if lit else None, straight_alpha=True):
-            drawn.color[0].clip(0, 1, out=picture[band])
+        light = self._light if lit else None
+        bands = self._bands(view, samples=samples, light=light, antialias=True, straight_alpha=True)
+        picture = None
+        for band, drawn in bands:
+            rows = drawn["color"].clip(0, 1, out=drawn["color"])
+            if len(rows) == view.resolution[0]:
+                return rows
+            picture = np.empty((*view.resolution, 4), np.float32) if picture is None else picture
+            picture[band] = rows
+        assert picture is not None
         return picture
 
     def geometry(self, view: camera.View) -> Geometry:
@@ -107,7 +115,7 @@ class Renderer:
         images: dict[str, np.ndarray] = {}
         for band, drawn in self._bands(view, samples=1, outputs=("mask", *names)):
             for name in names:
-                values = self._in_mesh_units(name, getattr(drawn, name)[0], drawn.mask[0] > 0)
+                values = self._in_mesh_units(name, drawn[name], drawn["mask"] > 0)
                 if name not in images:
                     images[name] = np.empty((view.resolution[0], *values.shape[1:]), values.dtype)
                 images[name][band] = values
@@ -120,24 +128,28 @@ class Renderer:
             return self._placement.original(values) * mask[..., None]
         return mask if name == "mask" else values
 
-    def _bands(self, view: camera.View, *, samples: int, **options: Any) -> Iterator[tuple[slice, "anyrast.Rendered"]]:
-        """The rows of each band of the picture, and what `anyrast.render` draws there."""
+    def _bands(self, view: camera.View, *, samples: int, **options: Any) -> Iterator[tuple[slice, dict[str, Any]]]:
+        """The rows of each band of the picture, and the images that `anyrast.render` draws there."""
         height, width = view.resolution
         to_camera, projection = self._placement.matrices(view)
         # They are of one height, as `render` shades by the number of faces to a pixel.
         count = min(math.ceil(height * width * samples / _BAND_SAMPLES), height)
-        for top, bottom in itertools.pairwise(height * index // count for index in range(count + 1)):
+        # A row of overlap lets an outline be blended across the border between bands.
+        overlap = int(options.get("antialias", False))
+        for start, end in itertools.pairwise(height * index // count for index in range(count + 1)):
+            top, bottom = max(start - overlap, 0), min(end + overlap, height)
             rows = bottom - top
             crop = np.eye(4)
             crop[1, 1], crop[1, 3] = height / rows, (top + bottom - height) / rows
-            matrices = to_camera, crop @ projection
             drawn = anyrast.render(
                 self._model,
-                *matrices,
+                to_camera,
+                crop @ projection,
                 (rows, width),
                 samples=samples,
                 anisotropy=_ANISOTROPY,
                 **options,
                 backend=self._backend,
             )
-            yield slice(top, bottom), drawn
+            names = options.get("outputs", ("color",))
+            yield slice(start, end), {name: getattr(drawn, name)[0, start - top : end - top] for name in names}

@@ -25,6 +25,7 @@ typedef struct {
   i32 triangle;
   Face face;       // Lanes that are switched off have vertex 0 for corners.
   bool any;        // Unless some lane is live, nothing but `face.live` is set.
+  bool is_wanted;  // Some lane's sample will be read. Only `load_covered` sets it.
   bool all_alike;  // All lanes show one triangle.
 } Covered;
 
@@ -61,13 +62,17 @@ DEVICE i32 load_shaded_triangle(const ShadingParams* p, Lanes lanes) {
 }
 
 DEVICE Covered load_covered(const ShadingParams* p, Lanes lanes) {
-  return covered_by(p, load_shaded_triangle(p, lanes), true);
+  const Lanes shaded = in_mixed_pixels(p->pixel_kinds, p->grid, p->side, lanes);
+  Covered covered = covered_by(p, load_int(p->triangle, shaded), shaded.live);
+  covered.is_wanted = any_lane(shaded.live);
+  return covered;
 }
 
 // Writes zeros where no lane is covered, and says so.
 DEVICE bool cleared_if_empty(const ShadingParams* p, Lanes lanes, int floats, const Covered* covered) {
   if (covered->any) return false;
-  for (int first = 0; first < floats && !p->skips_empty; first += 4) {
+  if (p->skips_empty || !covered->is_wanted) return true;
+  for (int first = 0; first < floats; first += 4) {
     store4(p->image + first, floats, group_size(floats, first), lanes, zero4());
   }
   return true;

@@ -82,7 +82,7 @@ DEVICE void find_pixel_kinds_lanes(const PixelKindParams* p, Lanes lanes, Sums* 
     open = open && !mixed && next != -2;
     tested = highest;
   }
-  store_int(p->pixel_kinds, lanes, where(mixed, (int)MIXED_PIXEL, centre));
+  store_int(p->pixel_kinds, lanes, where(mixed, (int)MIXED_PIXEL, where(centre < 0, (int)EMPTY_PIXEL, centre)));
 }
 
 // The grid is the pixels.

@@ -4,7 +4,10 @@
 
 KERNELS_BEGIN
 
-enum { EMPTY_PIXEL = -1, MIXED_PIXEL = -2 };
+enum { MIXED_PIXEL = -1, EMPTY_PIXEL = -2 };
+
+// The column or the row of a sample's pixel.
+DEVICE i32 pixel_along(i32 sample, int side) { return to_int((to_real(sample) + 0.5f) / (float)side); }
 
 // For lanes on the grid of samples: where their row of pixels starts, and each one's column in it.
 typedef struct {
@@ -16,7 +19,7 @@ typedef struct {
 DEVICE OwnPixels own_pixels(Grid samples, int side, Lanes lanes) {
   const int width = samples.width / side;
   const OwnPixels own = {((i64)lanes.image * (samples.height / side) + lanes.row / side) * width, width,
-                         to_int((to_real(lanes.column) + 0.5f) / (float)side)};
+                         pixel_along(lanes.column, side)};
   return own;
 }
 

@@ -19,7 +19,7 @@ def _left_out(mesh: Mesh) -> list[str]:
     lost = parts.beyond_plain_formats(mesh) | {
         "maps beside the base colour": any(any(material.maps()[1:]) for material in materials),
         "metallic": any(material.metallic for material in materials),
-        "roughness": any(material.roughness not in (Material.roughness, 1) for material in materials),
+        "roughness": any(material.roughness not in (Material().roughness, 1) for material in materials),
         "emission": any(any(material.emission) for material in materials),
         "see-through materials": any(map(is_see_through, materials)),
         "clamped or mirrored maps": any(base.boundary != ("wrap", "wrap") for base in bases),
