@@ -40,7 +40,9 @@ void launch(Job& job, const LaneKernel<kernels::ShadingParams>& kernel, const ke
               {"as_stored", shading.as_stored},
               {"light_sizes.conserves_energy", shading.light_sizes.conserves_energy},
               {"filter.mipmaps", shading.filter.mipmaps},
-              {"filter.anisotropy", shading.filter.anisotropy}});
+              {"filter.anisotropy", shading.filter.anisotropy},
+              {"filter.kind", shading.filter.kind},
+              {"filter.plain", shading.filter.plain}});
 }
 
 }  // namespace

@@ -180,7 +180,17 @@ void MapFields::plan() {
   if (texels && *mips_size > 0) mips.plan({*mips_size});
 }
 
-MapFilter MapFields::filter() const { return {*mipmaps ? 1 : 0, static_cast<int>((*anisotropy).value)}; }
+MapFilter MapFields::filter() const {
+  const auto all_have = [&](int word, int value, int bits = -1) {
+    for (std::int64_t map = 0; map < count(); ++map) {
+      if ((record_of(*this, map)[word] & bits) != value) return false;
+    }
+    return true;
+  };
+  const bool plain = all_have(MAP_BOUNDARY, BOUNDARY_WRAP) && all_have(MAP_FLAGS, 0, MAP_PIXELATED | MAP_TRANSFORMED);
+  const int kind = all_have(MAP_CHANNELS, 0) ? BYTE_MAPS : all_have(MAP_CHANNELS, 3) ? RGB_MAPS : ANY_MAPS;
+  return {*mipmaps ? 1 : 0, static_cast<int>((*anisotropy).value), kind, plain ? 1 : 0};
+}
 
 MapPools MapFields::read(Job& job) {
   for (std::int64_t map = 0; map < count(); ++map) {

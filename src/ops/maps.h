@@ -13,6 +13,7 @@ struct MapFields {
   /// Call it from the operation's `plan`.
   void plan();
   [[nodiscard]] std::int64_t count() const { return records ? records.shape[0] : 0; }
+  /// This reads the records, so it is not for `plan`.
   [[nodiscard]] kernels::MapFilter filter() const;
 
   /// Checks the records. In a forward pass this also builds the mips of the floats.

@@ -92,22 +92,24 @@ void give_maps(MapFields& maps, const WantedCall& wanted, TrialInputs& inputs) {
   maps.anisotropy = wanted.setting("filter.anisotropy", 1);
   if (!HAS(faces.maps.records)) return;
   const int levels = mip_levels(map_height, map_width);
+  const int channels = wanted.setting("filter.kind", ANY_MAPS) == RGB_MAPS ? 3 : 4;
+  const bool plain = wanted.setting("filter.plain", 0) != 0;
   const Array records = Array::allocate(Type::int32, {2, MAP_WORDS});
   for (int map = 0; map < 2; ++map) {
     const bool of_floats = HAS(faces.maps.texels) && (map == 0 || !HAS(faces.maps.bytes));
     const int record[MAP_WORDS] = {map_width,
                                    map_height,
-                                   of_floats ? 3 : 0,
+                                   of_floats ? channels : 0,
                                    of_floats && !HAS(faces.maps.mips) ? 0 : levels,
                                    0,
                                    of_floats ? 0 : map_texels,
-                                   mixed_boundary(BOUNDARY_WRAP, map == 0 ? BOUNDARY_WRAP : BOUNDARY_CLAMP),
+                                   mixed_boundary(BOUNDARY_WRAP, map == 0 || plain ? BOUNDARY_WRAP : BOUNDARY_CLAMP),
                                    MAP_IS_COLOR | (map == 0 ? 0 : MAP_SECOND_UV)};
     std::ranges::copy(record, records.as<int>() + std::ptrdiff_t{map} * MAP_WORDS);
   }
   maps.records = maps.host_records = records;
-  if (HAS(faces.maps.texels)) maps.texels = inputs.noise({map_texels, 3});
-  if (HAS(faces.maps.mips)) maps.mips_size = mip_texels_before(map_width, map_height, levels + 1) * 3;
+  if (HAS(faces.maps.texels)) maps.texels = inputs.noise({map_texels, channels});
+  if (HAS(faces.maps.mips)) maps.mips_size = mip_texels_before(map_width, map_height, levels + 1) * channels;
   if (HAS(faces.maps.bytes)) {
     const Array picture = Array::view(inputs.noise({map_texels}).as<std::uint8_t>(), {map_height, map_width, 4});
     maps.bytes = pack_picture(picture, true, levels, {.backend = Backend::cpu});

@@ -11,14 +11,15 @@ DEVICE real mixed_exactly(real a, real b, real share) { return a + (b - a) * sha
 
 // Zero where the point is not finite, unless the picture has no alpha.
 DEVICE real map_alpha(const MapPools* pools, int map, real u, real v, mask live) {
-  const bool bytes = map_is_bytes(pools, map);
-  const MipChain chain = map_chain(pools, map);
+  const MapFilter filter = {0, 1, ANY_MAPS, 0};
+  const bool bytes = map_is_bytes(pools, filter, map);
+  const MipChain chain = map_chain(pools, filter, map);
   if (!bytes && chain.channels < 4) return 1.0f;
   const MapPoint point = {u, v, zero4()};
-  const MapSpot at = map_spot(pools, map, point, live);
+  const MapSpot at = map_spot(pools, filter, map, point, live);
   Taps taps;
   find_taps(at.spot, chain.width, chain.height, chain.boundary, at.live, &taps);
-  if (map_has(pools, map, MAP_PIXELATED)) pixelate(true, &taps);
+  if (map_is_pixelated(pools, filter, map)) pixelate(true, &taps);
   real alpha[4];
   UNROLL
   for (int index = 0; index < 4; ++index) {

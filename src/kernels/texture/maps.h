@@ -17,7 +17,7 @@
 KERNELS_BEGIN
 
 DEVICE real4 sample_map(const MapPools* pools, MapFilter filter, int map, MapPoint point, mask live) {
-  const MapSpot at = map_spot(pools, map, point, live);
+  const MapSpot at = map_spot(pools, filter, map, point, live);
   return sample_map_at(pools, filter, map, &at);
 }
 
@@ -25,21 +25,22 @@ DEVICE real4 sample_map(const MapPools* pools, MapFilter filter, int map, MapPoi
 // the point's gradient if `to_point`, and else zeros.
 DEVICE MapPoint sample_map_backward(const MapPools* pools, MapFilter filter, int map, MapPoint point, real4 grad,
                                     bool to_point, mask live, Sums* sums) {
-  const MapSpot at = map_spot(pools, map, point, live);
-  return transformed_point_backward(pools, map, sample_map_backward_at(pools, filter, map, &at, grad, to_point, sums));
+  const MapSpot at = map_spot(pools, filter, map, point, live);
+  return transformed_point_backward(pools, filter, map,
+                                    sample_map_backward_at(pools, filter, map, &at, grad, to_point, sums));
 }
 
 // `reads` is false for a backward pass that will not ask for the point's gradient.
 DEVICE void find_map_lookup(const MapPools* pools, MapFilter filter, int map, MapPoint point, mask live, bool reads,
                             MapLookup* lookup) {
-  const MapSpot at = map_spot(pools, map, point, live);
+  const MapSpot at = map_spot(pools, filter, map, point, live);
   lookup->at = at;
   start_lookup(pools, filter, map, &at, reads, lookup);
 }
 
 DEVICE MapPoint map_lookup_backward(const MapPools* pools, MapFilter filter, int map, const MapLookup* lookup,
                                     real4 grad, bool to_point, Sums* sums) {
-  return transformed_point_backward(pools, map,
+  return transformed_point_backward(pools, filter, map,
                                     finish_lookup_backward(pools, filter, map, lookup, grad, to_point, sums));
 }
 

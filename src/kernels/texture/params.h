@@ -60,9 +60,14 @@ typedef struct {
   GLOBAL float* grad_mips;
 } MapPools;
 
+enum { ANY_MAPS, BYTE_MAPS, RGB_MAPS };
+
 typedef struct {
   int mipmaps;
   int anisotropy;  // The most samples along a footprint.
+  // What all maps have in common. A GPU's variant fixes these, and then need not read them in each record.
+  int kind;
+  int plain;  // They wrap, and are neither transformed nor pixelated.
 } MapFilter;
 
 // The words of a map's record, which python/anyrast/ops/maps.py writes.
