@@ -8,6 +8,7 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import block_scenes as scenes
 import numpy as np
@@ -56,15 +57,15 @@ def time_drawing(device: str, clock: Clock) -> None:
     positions, logits = np.array(world.get_positions()), world.get_material_logits().detach().requires_grad_()
     gradient = torch.rand(1, 4, *RESOLUTION, device=device)
 
-    def report(name: str, draw: Callable[[], torch.Tensor]) -> None:
+    def report(name: str, draw: Callable[[], Any]) -> None:
         both = milliseconds(lambda: draw().backward(gradient), device, clock)
         print(f"{name:<52} {milliseconds(draw, device, clock):>8.2f} {both:>14.2f}")
 
-    def draw_world() -> torch.Tensor:
-        return world.render(view, projection, *RESOLUTION)
+    def draw_world(resolution: tuple[int, int] = RESOLUTION) -> Any:
+        return world.render(view, projection, *resolution)
 
     if device == "cpu" and Path("/proc/self/clear_refs").exists():
-        world.render(view, projection, 8, 8).sum().backward()  # PyTorch's code is paged in at first use.
+        draw_world((8, 8)).sum().backward()  # PyTorch's code is paged in at first use.
         megabytes = added_megabytes(lambda: draw_world().backward(gradient))
         print(f"1,000 blocks, forward and backward, add {megabytes:.0f} MB to the peak memory")
     print(f"{'512x512, median milliseconds':<52} {'forward':>8} {'with backward':>14}")
@@ -81,7 +82,7 @@ def time_drawing(device: str, clock: Clock) -> None:
     grids = {"full": np.ones(FULL_GRID, bool), "terrain": scenes.terrain(FULL_GRID) > 0}
     for name, grid in grids.items():
 
-        def build_and_draw(grid: np.ndarray = grid) -> torch.Tensor:
+        def build_and_draw(grid: np.ndarray = grid) -> Any:
             renderer = blocks.DifferentiableBlockRenderer(device=device)
             return renderer.render_from_grid(grid, grid_logits, far_view, projection, *RESOLUTION)
 

@@ -142,6 +142,7 @@ def unwrap() -> None:
     raw = f"{generated()}/raw.glb"
     command("unwrap", raw, "--faces", 3000, "--size", 512, "-o", "mapped.glb")
     model = mesh.load("mapped.glb")
+    assert model.uv is not None
     # Corners with the same UV are connected, and a chart is a connected part.
     flat = np.pad(model.uv, ((0, 0), (0, 1)))
     same = mesh.weld(flat)

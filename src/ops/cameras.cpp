@@ -36,6 +36,7 @@ void ProjectMesh::plan() {
   const Size count = views.value != 1 ? views : projections;
   check_limit("images", count.value, limits::images);
   check_limit("vertices", vertices.shape[0], limits::vertices);
+  count_ = count.value;
   pos.plan({count, vertices.side(0), 4});
   cameras.plan({count, kernels::CAMERA_FLOATS});
 }
@@ -43,7 +44,7 @@ void ProjectMesh::plan() {
 kernels::CameraParams ProjectMesh::read_matrices(Job& job) const {
   return {.view = view.read(job),
           .projection = projection.read(job),
-          .grid = job.flat_grid(1, (*cameras.planned)[0]),
+          .grid = job.flat_grid(1, count_),
           .view_step = view.shape.elements() > 16 ? 1 : 0,
           .projection_step = projection.shape.elements() > 16 ? 1 : 0,
           .rays_in_camera_space = *rays_in_camera_space ? 1 : 0};
@@ -56,26 +57,26 @@ void ProjectMesh::run(Job& job) {
   job.launch(kernels::project_vertices, {.vertices = vertices.read(job),
                                          .cameras = params.cameras,
                                          .pos = pos.write(job),
-                                         .grid = job.flat_grid(cameras.shape[0], vertices.shape[0])});
+                                         .grid = job.flat_grid(count_, vertices.shape[0])});
 }
 
 void ProjectMesh::run_backward(Job& job) {
-  const std::int64_t count = (*cameras.planned)[0];
   const float* grad_pos = pos.read_optional_grad(job);
   if (vertices.needs_grad && grad_pos != nullptr) {
     job.launch(kernels::project_to_vertices, {.cameras = cameras.read(job),
                                               .grad_pos = grad_pos,
                                               .grad_vertices = vertices.write_grad(job),
                                               .grid = job.flat_grid(1, vertices.shape[0]),
-                                              .images = static_cast<int>(count)});
+                                              .images = static_cast<int>(count_)});
   }
   if (!view.needs_grad && !projection.needs_grad) return;
   kernels::CameraParams params = read_matrices(job);
-  float* grad_matrices = job.scratch_sum(16 * count);
-  job.launch(kernels::project_to_matrices, {.vertices = vertices.read(job),
-                                            .grad_pos = grad_pos,
-                                            .grad_matrices = grad_matrices,
-                                            .grid = job.flat_grid(grad_pos != nullptr ? count : 0, vertices.shape[0])});
+  float* grad_matrices = job.scratch_sum(16 * count_);
+  job.launch(kernels::project_to_matrices,
+             {.vertices = vertices.read(job),
+              .grad_pos = grad_pos,
+              .grad_matrices = grad_matrices,
+              .grid = job.flat_grid(grad_pos != nullptr ? count_ : 0, vertices.shape[0])});
   params.grad_matrices = grad_matrices;
   params.grad_cameras = cameras.read_optional_grad(job);
   params.grad_view = view.sum_grad(job);

@@ -19,6 +19,8 @@ struct ProjectMesh final : Operation {
 
  private:
   kernels::CameraParams read_matrices(Job& job) const;
+
+  std::int64_t count_ = 0;
 };
 
 }  // namespace anyrast

@@ -66,7 +66,7 @@ class WantedCall {
     if (offset == offsetof(ShadingParams, attributes)) return kind_ == Kind::attributes;
     if (offset == offsetof(ShadingParams, passed)) return kind_ == Kind::layered;
     const bool is_light = offset - offsetof(ShadingParams, light) < sizeof(LightTables);
-    return kind_ != Kind::unlit || !(is_light || offset == offsetof(ShadingParams, uv2));
+    return kind_ != Kind::unlit || (!is_light && offset != offsetof(ShadingParams, uv2));
   }
 
   [[nodiscard]] int setting(std::string_view field, int otherwise) const {

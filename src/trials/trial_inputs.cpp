@@ -112,12 +112,15 @@ const TrialInputs::Mesh& TrialInputs::rivals(int triangles) {
   std::vector<float> pos;
   for (int index = 0; index < triangles; ++index) {
     const bool crowded = index % 3 == 0;
-    const float size = index % 50 == 1 ? 5000 : crowded ? 0.6F : 0.03F * static_cast<float>(1 << index % 7);
+    const bool is_huge = index % 50 == 1;
+    const float size = is_huge ? 5000 : crowded ? 0.6F : 0.03F * static_cast<float>(1 << index % 7);
     const float spread = crowded ? 0.2F : 2;
     const float left = spread * random(index, 0) - 0.9F, top = spread * random(index, 1) - 0.9F;
     for (int corner = 3 * index; corner < 3 * index + 3; ++corner) {
       const float x = left + size * (random(corner, 2) - 0.5F), y = top + size * (random(corner, 3) - 0.5F);
-      add_vertex(pos, x, y, 0.83F * x + 0.29F * y - 0.11F, 0.5F + 2 * random(corner, 4));
+      // By their larger roundings the huge ones would hide all others, so they are in front only on the right.
+      const float behind = is_huge ? 0.02F * (0.5F - x) : 0;
+      add_vertex(pos, x, y, 0.83F * x + 0.29F * y - 0.11F + behind, 0.5F + 2 * random(corner, 4));
     }
   }
   std::vector<std::int32_t> tri(std::size_t{3} * triangles);

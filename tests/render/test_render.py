@@ -286,6 +286,17 @@ def test_a_step_compiles_to_one_graph():
     torch.testing.assert_close(found, torch.autograd.grad(loss(*inputs), inputs), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.skipif(not hasattr(torch.library, "custom_op"), reason="needs PyTorch 2.4")
+def test_a_compiled_step_takes_a_mesh_of_arrays():
+    model, views = knot(), torch.tensor(VIEWS, requires_grad=True)
+
+    def loss(views):
+        return anyrast.render(model, 1.0 * views, PROJECTION, SIZE).color.square().sum()
+
+    found, expected = (torch.autograd.grad(it(views), views) for it in (torch.compile(loss, backend="aot_eager"), loss))
+    torch.testing.assert_close(found, expected)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_step_is_captured_in_a_graph():
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()

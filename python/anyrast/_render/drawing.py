@@ -1,6 +1,7 @@
 """The steps of `render`: cameras and clip positions once, then one operation for each image."""
 
 import contextlib
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from anyrast._schema import Arguments
 from anyrast.light import Light
 from anyrast.light import arguments as light_arguments
 from anyrast.mesh import Mesh
-from anyrast.ops.maps import small_table
+from anyrast.ops.maps import is_recorded, small_table
 from anyrast.ops.rasterize import validate
 
 # The images of the surface, and the properties whose maps they show. The others are vertex attributes.
@@ -28,6 +29,7 @@ _SURFACE = {
 }
 IMAGES = (*_SURFACE, "mask", "depth", "position")
 _PLACED = ("vertices", "faces", "face_materials", "uv", "uv2", "colors")
+_ARRAYS = (*_PLACED, "normals", "tangents")
 
 
 class Drawing:
@@ -35,10 +37,10 @@ class Drawing:
 
     def __init__(
         self,
+        names: list[str],
         model: Mesh,
         view: Array,
         projection: Array,
-        names: list[str],
         light: Light | None,
         attributes: Array,
         mips: bool,
@@ -46,13 +48,13 @@ class Drawing:
     ) -> None:
         memory = memory_of(model)
         materials = Materials(model, memory)
-        arrays = [getattr(model, name) for name in (*_PLACED, "normals", "tangents")]
+        arrays = [getattr(model, name) for name in _ARRAYS]
         like = _first_tensor([*arrays, *materials.arrays(), attributes, view, projection])
         self._light = {} if light is None or "color" not in names else light_arguments(light, like, backend)
         self._follows_camera = self._light.pop("follows_camera", False)
         like = like if like is not None else _first_tensor(list(self._light.values()))
         self._materials, self._like, self._backend = materials, like, backend
-        self.is_filtered = materials.is_filtered(mips)
+        self._is_filtered = materials.is_filtered(mips)
 
         self._attributes = {"mask": None, "attributes": attributes}
         if "position" in names:
@@ -95,6 +97,7 @@ class Drawing:
         """The first image that has one layer is rasterized, and the others take its triangles."""
         materials, is_first = self._materials, not self._drawn
         call = self._common | options | self._drawn | materials.table(self._packed, self._like, blends=name == "color")
+        call["shades_once"] = options["shades_once"] and self._is_filtered
         call["antialias"] = options["antialias"] and name == "color"
         if name in _SURFACE or (is_first and materials.has_cutouts):
             call |= self._surface
@@ -114,8 +117,19 @@ class Drawing:
         return result.image[..., 0] if name in ("mask", "depth") else result.image
 
 
+def is_traced_with_numpy(model: Mesh) -> bool:
+    """Whether `torch.compile` is tracing a mesh that holds NumPy arrays, whose preparation it cannot follow."""
+    if "torch" not in sys.modules or not is_recorded():
+        return False
+    pictures = [each.texture for material in model.materials for each in material.maps() if each is not None]
+    return any(isinstance(each, np.ndarray) for each in [*[getattr(model, name) for name in _ARRAYS], *pictures])
+
+
 def _first_tensor(values: list[Array]) -> Array:
-    return next(iter([value for value in values if has_tensor([value])]), None)
+    for value in values:
+        if has_tensor([value]):
+            return value
+    return None
 
 
 def _matrices(matrices: Array, like: Array) -> Array:

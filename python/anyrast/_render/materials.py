@@ -1,5 +1,6 @@
 """A mesh's materials as the tables of src/kernels/render/params.h."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,15 +22,19 @@ ONE_SIDED, CUTOUT, BLENDED, ALPHA, UNLIT = (1 << bit for bit in range(5))
 # Images other than the colour show the nearest surface that is at least this opaque.
 _HALF_OPAQUE = 0.5
 
+Rows = Sequence[Sequence[Any]]
+
 
 def _scalars(value: Any, name: str, counts: tuple[int, ...]) -> list[Any]:
     """A factor's numbers, each a float or a tensor without axes."""
-    if has_tensor([value]):
+    if isinstance(value, float):
+        found = [float(value)]
+    elif has_tensor([value]):
         found = list(value.reshape(-1).unbind())
     elif isinstance(value, tuple | list):
-        found = [each.reshape(()) if has_tensor([each]) else float(each) for each in value]
+        found = [float(each) if isinstance(each, float) else _scalars(each, name, (1,))[0] for each in value]
     else:
-        found = [float(value)] if isinstance(value, int | float) else np.asarray(value, float).ravel().tolist()
+        found = [float(value)] if isinstance(value, int) else np.asarray(value, float).ravel().tolist()
     if len(found) not in counts:
         wanted = " or ".join([str(count) for count in counts])
         raise _core.ArgumentError(f"render: a material's {name} has {len(found)} numbers, but must have {wanted}")
@@ -55,7 +60,7 @@ def _other_factors(material: Material) -> list[Any]:
     ]
 
 
-def _table(rows: list[list[Any]], like: Array) -> Array:
+def _table(rows: Rows, like: Array) -> Array:
     """Gradients reach the tensors among the numbers."""
     entries = [entry for row in rows for entry in row]
     places = [place for place, entry in enumerate(entries) if not isinstance(entry, float)]
@@ -64,6 +69,16 @@ def _table(rows: list[list[Any]], like: Array) -> Array:
         tensors = module_of(like).stack([floats_like(like, entries[place]) for place in places])
         table = table.index_copy(0, small_table(np.array(places, np.int64), like), tensors)
     return table.reshape(len(rows), -1)
+
+
+def _factor_table(colors: Rows, others: Rows, like: Array, backend: str | None) -> Array:
+    linear = DECODE_COLORS.run(backend, colors=_table(colors, like)).linear
+    return module_of(linear).concatenate([linear, _table(others, like)], 1)
+
+
+@functools.lru_cache(maxsize=64)
+def _constant_factors(colors: Rows, others: Rows) -> np.ndarray:
+    return _factor_table(colors, others, None, "cpu")
 
 
 def _has_clear_parts(values: Array, may_wait: bool) -> bool:
@@ -85,6 +100,7 @@ class Materials:
         self._maps = [material.maps() if model.uv is not None else (None,) * 7 for material in self._materials]
         self._colors = [_color(material) for material in self._materials]
         self._factors = [_other_factors(material) for material in self._materials]
+        self._tensors = [each for row in (*self._colors, *self._factors) for each in row if not isinstance(each, float)]
         self._flags = self._find_flags(model.colors)
         self.mapped = sum([1 << bit for bit in range(7) if any(maps[bit] is not None for maps in self._maps)])
         self.is_blended = any(flags & BLENDED for flags in self._flags)
@@ -93,9 +109,12 @@ class Materials:
     def arrays(self) -> list[Any]:
         """All that may be a tensor."""
         pictures = [each.texture for maps in self._maps for each in maps if each is not None]
-        return [*pictures, *[entry for row in (*self._colors, *self._factors) for entry in row]]
+        return [*pictures, *self._tensors]
 
     def _clear(self, name: str, sources: list[Array]) -> list[bool]:
+        if all(each is None for each in sources):
+            return [False] * len(sources)
+
         def search() -> list[bool]:
             if has_tensor(sources) and is_recorded():
                 return [each is not None for each in sources]
@@ -140,8 +159,9 @@ class Materials:
         )
 
     def factors(self, like: Array, backend: str | None) -> Array:
-        colors = DECODE_COLORS.run(backend, colors=_table(self._colors, like)).linear
-        return module_of(colors).concatenate([colors, _table(self._factors, like)], 1)
+        if self._tensors or (has_tensor([like]) and is_recorded()):
+            return _factor_table(self._colors, self._factors, like, backend)
+        return small_table(_constant_factors(tuple(map(tuple, self._colors)), tuple(map(tuple, self._factors))), like)
 
     def _wanted_maps(self, properties: int) -> tuple[Maps, list[list[int]]]:
         """The maps of these properties, and each material's indices among them."""
@@ -175,5 +195,5 @@ class Materials:
 
 
 def _has_alpha(colors: Array, axes: int) -> bool:
-    shape = getattr(colors, "shape", ())
+    shape: Sequence[int] = getattr(colors, "shape", [])
     return len(shape) == axes and shape[-1] in (2, 4)

@@ -62,8 +62,8 @@ class Rendered:
     def _repr_png_(self) -> bytes | None:
         """The colour, or else the first image, with its range spread from black to white."""
         shown = self[:_MOST_SHOWN]
-        first = next(iter(shown._images().values()), ())
-        if len(first) == 0 or 0 in first.shape:
+        first = next(iter(shown._images().values()), None)
+        if first is None or 0 in first.shape:
             return None
         if self.color is not None:
             return encode_image(grid_of(shown))

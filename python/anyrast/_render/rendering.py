@@ -1,13 +1,16 @@
 """The public call."""
 
 import math
+import sys
 from collections.abc import Sequence
+from typing import Any
 
 from anyrast import _core
 from anyrast._arrays import Array
 from anyrast._options import integer
-from anyrast._render.drawing import IMAGES, Drawing
+from anyrast._render.drawing import IMAGES, Drawing, is_traced_with_numpy
 from anyrast._render.rendered import Rendered
+from anyrast._schema import Arguments
 from anyrast.light import STUDIO, Light
 from anyrast.mesh import Mesh
 from anyrast.ops.rasterize import height_and_width
@@ -68,13 +71,12 @@ def render(
     names = _image_names(outputs, attributes)
     height, width = height_and_width(resolution, "render")
     side = _samples_along_a_side(samples)
-    drawing = Drawing(model, view, projection, names, light, attributes, mips, backend)
     options = {
         "height": height,
         "width": width,
         "side": side,
         # Where faces are as small as a few samples, shading once saves less than its second pass over them costs.
-        "shades_once": not supersample and drawing.is_filtered and 4 * len(model.faces) <= height * width * samples,
+        "shades_once": not supersample and 4 * len(model.faces) <= height * width * samples,
         "anisotropy": integer(anisotropy, "render: anisotropy"),
         "layers": integer(layers, "render: layers"),
         "antialias": antialias,
@@ -82,8 +84,14 @@ def render(
         "straight_alpha": straight_alpha,
         "conserve_energy": conserve_energy,
     }
-    images = {name: drawing.image(name, options) for name in names}
+    draw = sys.modules["torch"].compiler.disable(_draw) if is_traced_with_numpy(model) else _draw
+    images = draw(options, names, model, view, projection, light, attributes, mips, backend)
     return Rendered(**images, straight_alpha=straight_alpha, linear=linear)
+
+
+def _draw(options: Arguments, names: list[str], *scene: Any) -> dict[str, Array]:
+    drawing = Drawing(names, *scene)
+    return {name: drawing.image(name, options) for name in names}
 
 
 def _image_names(outputs: str | Sequence[str], attributes: Array) -> list[str]:

@@ -18,7 +18,13 @@ def topology(tri: Array, *, backend: str | None = None) -> Array:
 
 
 def antialias(
-    color: Array, fragments: Fragments, pos: Array, tri: Array, *, topology: Array = None, backend: str | None = None
+    color: Array,
+    fragments: Fragments[Array],
+    pos: Array,
+    tri: Array,
+    *,
+    topology: Array = None,
+    backend: str | None = None,
 ) -> Array:
     """Blends `color`, [..., C], across outlines by how much of each pixel they cover.
 
@@ -30,7 +36,7 @@ def antialias(
 
 def antialias_backward(
     color: Array,
-    fragments: Fragments,
+    fragments: Fragments[Array],
     pos: Array,
     tri: Array,
     *,

@@ -7,7 +7,7 @@ from anyrast.ops.rasterize import Fragments, check_fragments
 
 def edge_gradients(
     color: Array,
-    fragments: Fragments,
+    fragments: Fragments[Array],
     pos: Array,
     tri: Array,
     *,
@@ -30,7 +30,7 @@ def edge_gradients(
 
 def edge_gradients_backward(
     color: Array,
-    fragments: Fragments,
+    fragments: Fragments[Array],
     pos: Array,
     tri: Array,
     *,

@@ -22,13 +22,13 @@ class InterpolateGradients(NamedTuple):
     derivatives: Array
 
 
-def _derivatives(fragments: Fragments, wanted: bool) -> Array:
+def _derivatives(fragments: Fragments[Array], wanted: bool) -> Array:
     check_fragments("interpolate", fragments, ("barycentrics", "derivatives") if wanted else ("barycentrics",))
     return fragments.derivatives if wanted else None
 
 
 def interpolate(
-    attr: Array, fragments: Fragments, tri: Array, *, derivatives: bool = False, backend: str | None = None
+    attr: Array, fragments: Fragments[Array], tri: Array, *, derivatives: bool = False, backend: str | None = None
 ) -> Array:
     """Blends vertex values over each pixel's triangle. Empty pixels get zeros.
 
@@ -53,7 +53,7 @@ def interpolate(
 
 def interpolate_backward(
     attr: Array,
-    fragments: Fragments,
+    fragments: Fragments[Array],
     tri: Array,
     *,
     value: Array = None,
