@@ -233,6 +233,11 @@ def lit_render(backend):
     yield from _rendered(backend, materials, light=[sky, anyrast.light.Directional((1, 2, 3))], samples=1)
 
 
+def antialiased_render(backend):
+    cameras = anyrast.camera.orbit(25, 20, 3), anyrast.camera.perspective(40)
+    yield anyrast.render(anyrast.mesh.knot(12, 4), *cameras, SIZE, samples=1, antialias=True, backend=backend).color
+
+
 SEPARATE_OPERATIONS = (
     every_operation,
     every_row_size,

@@ -77,7 +77,7 @@ def run_every_operation():
 
 
 def render():
-    scenes.assert_all_match_the_cpu("opencl", [scenes.unlit_render, scenes.lit_render])
+    scenes.assert_all_match_the_cpu("opencl", [scenes.unlit_render, scenes.lit_render, scenes.antialiased_render])
 
 
 def prefilter():
