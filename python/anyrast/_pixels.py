@@ -17,7 +17,7 @@ def as_pixels(image: ArrayLike, label: str) -> np.ndarray:
 
 
 def to_uint8(image: ArrayLike) -> NDArray[np.uint8]:
-    """An array or tensor of floats in [0, 1], or booleans, rounded to bytes. Bytes stay as they are."""
+    """Rounds an array or a tensor of floats in [0, 1], or of booleans, to bytes. Bytes stay as they are."""
     pixels = on_host(image)
     if pixels.dtype == np.uint8:
         return pixels

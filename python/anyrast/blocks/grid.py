@@ -67,6 +67,7 @@ class DifferentiableBlockGrid(nn.Module):
         )
 
     forward = render
+    """Calling the module is the same as calling `render`."""
 
     @classmethod
     def from_map(

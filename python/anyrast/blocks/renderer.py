@@ -149,6 +149,7 @@ class DifferentiableBlockRenderer(nn.Module):
         return tuple(image for image in frame if image is not None) if return_depth or return_normals else frame.image
 
     forward = render
+    """Calling the module is the same as calling `render`."""
 
     def render_from_grid(
         self,

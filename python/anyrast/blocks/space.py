@@ -23,14 +23,20 @@ MAX_CELLS: int = _core.blocks.MAX_CELLS
 
 
 class FaceIndex(enum.IntEnum):
-    """A block's sides, named for their normals: PX faces +x, NX faces -x, and so on."""
+    """A block's sides, named for their normals."""
 
     PX = 0
+    """The side that faces +x."""
     NX = 1
+    """The side that faces -x."""
     PY = 2
+    """The top, which faces +y."""
     NY = 3
+    """The bottom, which faces -y."""
     PZ = 4
+    """The side that faces +z."""
     NZ = 5
+    """The side that faces -z."""
 
 
 FACE_INDICES: list[int] = _core.blocks.FACE_INDICES

@@ -225,6 +225,7 @@ class DifferentiableBlockWorld(nn.Module):
         return self.renderer.render(positions, logits, camera_view, camera_proj, img_h, img_w, **options | kwargs)
 
     forward = render
+    """Calling the module is the same as calling `render`."""
 
     @classmethod
     def from_grid(

@@ -69,7 +69,7 @@ def _right(xp: Any, up: Array, back: Array) -> Array:
 
 
 def look_at(eye: Array, target: Array = (0, 0, 0), up: Array = (0, 1, 0)) -> Array:
-    """The view matrix (world to camera) of a camera at `eye` that faces `target`."""
+    """Returns the view matrix (from the world to the camera) of a camera at `eye` that faces `target`."""
     xp, (eye, target, up) = as_floats(eye, target, up)
     for name, vector in ("eye", eye), ("target", target), ("up", up):
         _require_shape("look_at", name, vector, 3)
@@ -82,7 +82,7 @@ def look_at(eye: Array, target: Array = (0, 0, 0), up: Array = (0, 1, 0)) -> Arr
 
 
 def orbit(azimuth: Array, elevation: Array, distance: Array, target: Array = (0, 0, 0)) -> Array:
-    """The view matrix of a camera `distance` away from `target`, with y up.
+    """Returns the view matrix of a camera that is `distance` away from `target` and faces it, with y up.
 
     At azimuth 0 it stands on the +z side, at 90 on the +x side; at elevation 90 it looks straight down.
     """
@@ -102,7 +102,7 @@ def _frustum(operation: str, x_row: list[Array], y_row: list[Array], near: Array
 
 
 def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
-    """The projection with vertical field of view `fov`, for an image whose width over height is `aspect`."""
+    """Returns the projection with the vertical field of view `fov`. `aspect` is the image's width over its height."""
     xp, (fov, aspect, near, far) = as_floats(fov, aspect, near, far)
     _require((fov > 0) & (fov < 180), "perspective: fov must be between 0 and 180 degrees")
     _require(aspect > 0, "perspective: aspect must be positive")
@@ -111,7 +111,7 @@ def perspective(fov: Array = 45.0, aspect: Array = 1.0, near: Array = 0.1, far: 
 
 
 def orthographic(height: Array = 2.0, aspect: Array = 1.0, near: Array = 0.1, far: Array = 100.0) -> Array:
-    """The parallel projection that shows `height` world units from the bottom of the image to its top."""
+    """Returns the parallel projection that shows `height` world units from the bottom of the image to its top."""
     _, (height, aspect, near, far) = as_floats(height, aspect, near, far)
     _require((height > 0) & (aspect > 0), "orthographic: height and aspect must be positive")
     _require((far > near) & (far < math.inf), "orthographic: far must be finite and greater than near")
@@ -120,7 +120,7 @@ def orthographic(height: Array = 2.0, aspect: Array = 1.0, near: Array = 0.1, fa
 
 
 def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array = 0.1, far: Array = 100.0) -> Array:
-    """The projection of an OpenCV camera matrix [..., 3, 3], for an image of `resolution` (H, W).
+    """Returns the projection of an OpenCV camera matrix [..., 3, 3], for an image of `resolution` (H, W).
 
     As in OpenCV, (0, 0) is the centre of the top left pixel. Pair it with `from_extrinsics`.
     """
@@ -137,7 +137,10 @@ def from_intrinsics(intrinsics: Array, resolution: tuple[int, int], near: Array 
 
 
 def from_extrinsics(extrinsics: Array) -> Array:
-    """The view matrix of an OpenCV world-to-camera pose [R | t], [..., 3, 4] or [..., 4, 4] (y down, z forward)."""
+    """Returns the view matrix of an OpenCV world-to-camera pose, in which y is down and z is forward.
+
+    The pose is `[R|t]`, as [..., 3, 4] or [..., 4, 4].
+    """
     _, (pose, signs) = as_floats(extrinsics, [[1], [-1], [-1]])
     if tuple(pose.shape[-2:]) != (4, 4):
         _require_shape("from_extrinsics", "extrinsics", pose, 3, 4)
@@ -146,7 +149,7 @@ def from_extrinsics(extrinsics: Array) -> Array:
 
 
 def from_quaternion(quaternion: Array, translation: Array = (0, 0, 0), *, scalar_first: bool = False) -> Array:
-    """The matrix that turns by `quaternion` [..., 4], of any length but zero, and then moves by `translation`.
+    """Returns the matrix that turns by `quaternion` [..., 4], of any length but zero, then moves by `translation`.
 
     The order is (x, y, z, w), as in glTF and SciPy; with `scalar_first` it is (w, x, y, z), as in COLMAP.
     """
@@ -160,7 +163,7 @@ def from_quaternion(quaternion: Array, translation: Array = (0, 0, 0), *, scalar
 
 
 def from_axis_angle(rotation: Array, translation: Array = (0, 0, 0)) -> Array:
-    """The matrix that turns about `rotation` [..., 3] by its length in radians, and then moves by `translation`.
+    """Returns the matrix that turns about `rotation` [..., 3] by its length in radians, then moves by `translation`.
 
     Zero is no turn and has its true gradient, so a correction to a pose can start there.
     """
@@ -180,7 +183,7 @@ def _rotation(vector: Array, scalar: Array) -> Array:
 
 
 def project(points: Array, matrix: Array) -> Array:
-    """World `points` [..., V, 3] as the clip positions [..., V, 4] that `rasterize` takes.
+    """Returns the clip positions [..., V, 4] of world `points` [..., V, 3], as `rasterize` takes them.
 
     `matrix` [..., 4, 4] is `projection @ view`.
     """

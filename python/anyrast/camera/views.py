@@ -17,6 +17,7 @@ from anyrast._options import INT32_MAX
 from anyrast.camera.operands import as_matrix
 
 CAMERAS_FILE = "cameras.json"
+"""The name of the cameras file in a folder of views."""
 _FORMAT = "anyrast-cameras"
 _VERSION = 1
 
@@ -38,16 +39,20 @@ class _StoredViews(Struct):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One picture of a cameras file: its file name, its (H, W), and the two matrices that it was taken with."""
+    """One picture of a cameras file, with the two matrices that it was taken with."""
 
     image: str
+    """The picture's file name, relative to the cameras file."""
     resolution: tuple[int, int]
+    """The picture's height and width."""
     view: NDArray[np.floating]
+    """The matrix [4, 4] from the mesh's coordinates to the camera's."""
     projection: NDArray[np.floating]
+    """The matrix [4, 4] from the camera's coordinates to clip space."""
 
     @property
     def matrix(self) -> NDArray[np.floating]:
-        """World to clip space."""
+        """The product `projection @ view`, which leads from the mesh's coordinates to clip space."""
         return self.projection @ self.view
 
     @property
@@ -78,12 +83,12 @@ def encode_views(views: Sequence[View]) -> bytes:
 
 
 def write_views(path: files.StrPath, views: Sequence[View]) -> None:
-    """Write a cameras file atomically."""
+    """Writes a cameras file atomically."""
     files.write_bytes(path, encode_views(views))
 
 
 def read_views(path: files.StrPath) -> list[View]:
-    """Read a cameras file. Each `image` is relative to the file's folder, and stays inside it."""
+    """Reads a cameras file. Each `image` is relative to the file's folder, and stays inside it."""
     document = read_json(path)
     require_member(document, "format", _FORMAT, path)
     require_member(document, "version", _VERSION, path)

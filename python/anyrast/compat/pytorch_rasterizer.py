@@ -24,7 +24,9 @@ class PyTorchRasterizer:
     """Offers `custom_rasterizer` as an object. Each call runs where its tensors are, whatever `device` says."""
 
     rasterize_image = staticmethod(rasterize_image)
+    """The same function as `custom_rasterizer.rasterize_image`."""
     interpolate = staticmethod(interpolate)
+    """The same function as `custom_rasterizer.interpolate`."""
 
     def __init__(self, device: torch.device | str | None = None) -> None:
         self.device = torch.device(_best_device() if device is None else device)

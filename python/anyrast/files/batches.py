@@ -73,15 +73,15 @@ def write_grid(
     background: str | None = None,
     straight_alpha: bool = False,
 ) -> None:
-    """Write a batch of pictures side by side, row by row, as `write_image` writes one.
+    """Writes a batch of pictures side by side, row by row, as `write_image` writes one.
 
     Args:
-        path: its extension names the format.
-        images: a result of `anyrast.render`; an array or tensor [N, H, W] or [N, H, W, 1 to 4] of floats in [0, 1],
+        path: The file to write. Its extension names the format.
+        images: A result of `anyrast.render`; an array or tensor [N, H, W] or [N, H, W, 1 to 4] of floats in [0, 1],
             booleans or uint8; or a list of such batches and of single pictures, all of one size.
-        columns: by default the grid is nearly square.
-        background: a colour such as "white" to lay the pictures over. Without one, their alpha is kept.
-        straight_alpha: whether floats have straight alpha, as bytes always do. A result knows its own.
+        columns: The number of pictures in a row. By default the grid is nearly square.
+        background: A colour such as "white" to lay the pictures over. Without one, their alpha is kept.
+        straight_alpha: Whether floats have straight alpha, as bytes always do. A result of `render` knows its own.
     """
     write_image(path, grid_of(images, columns, background, straight_alpha))
 
@@ -89,7 +89,7 @@ def write_grid(
 def write_gif(
     path: StrPath, images: Any, *, fps: float = 20, background: str = "white", straight_alpha: bool = False
 ) -> None:
-    """Write a batch of pictures atomically as a GIF that loops, at `fps` frames a second or the nearest that it has.
+    """Writes a batch of pictures atomically as a GIF that loops, at `fps` frames a second or the nearest it can.
 
     `images` and `straight_alpha` are as for `write_grid`. A GIF has no partial alpha, so they lie over `background`.
     """

@@ -47,13 +47,13 @@ class Outputs:
         self._named: set[Path] = set()
 
     def claim_named(self, path: Path) -> None:
-        """For a file whose whole name the user gave, perhaps twice."""
+        """Claims a file whose whole name the user gave. The same name may be claimed twice."""
         if path not in self._named:
             self._claim(path)
             self._named.add(path)
 
     def claim_derived(self, path: Path) -> None:
-        """For a file whose name the command chose. Write it with `signed`, so that a later run may replace it."""
+        """Claims a file whose name the command chose. Write it with `signed`, so that a later run may replace it."""
         self._claim(path)
         if os.path.lexists(path) and not self.made(path):
             raise ValueError(
@@ -62,7 +62,7 @@ class Outputs:
             )
 
     def made(self, path: Path) -> bool:
-        """Whether this is a file of an earlier run that nothing needs, and so may be replaced or removed."""
+        """Says whether this is a file of an earlier run that nothing needs, and so may be replaced or removed."""
         if path.is_symlink() or not path.is_file() or self._input_at(path) is not None:
             return False
         return is_signed(path, self._command) or (self._also_made is not None and self._also_made(path))

@@ -18,13 +18,14 @@ from anyrast.files.writing import StrPath, write_bytes
 
 # A 12,000 x 12,000 picture, or a 108-megapixel photograph, fits.
 MAX_IMAGE_PIXELS = 150_000_000
+"""The most pixels that `read_image` accepts by default."""
 
 _FORMATS_WITHOUT_ALPHA = {"JPEG", "PPM", "BMP"}
 _LOSSY_OPTIONS = {"JPEG": {"quality": 95}, "WEBP": {"quality": 95}}
 
 
 def image_format(path: StrPath) -> str:
-    """Pillow's name for the format that the extension of `path` asks for. Call it before long work, to fail early."""
+    """Returns Pillow's name for the format that the extension of `path` asks for. Call it early, to fail early."""
     name = Image.registered_extensions().get(Path(path).suffix.lower())
     if name is None or name not in Image.SAVE:
         raise ValueError(f"{path}: the name must end in a picture format, such as .png, .jpg or .webp")
@@ -34,7 +35,7 @@ def image_format(path: StrPath) -> str:
 def encode_image(
     image: Any, format: str = "PNG", *, notes: Mapping[str, str] | None = None, fast: bool = False
 ) -> bytes:
-    """The file contents for an [H, W] or [H, W, 1 to 4] array or tensor of floats in [0, 1], booleans or uint8.
+    """Returns the file contents for an image [H, W] or [H, W, 1 to 4] of floats in [0, 1], booleans or uint8.
 
     An [H, W] uint16 array keeps its 16 bits. In a format without alpha the picture is laid over white.
     A PNG also stores `notes`. A `fast` one takes under half the time, and can be a fifth larger.
@@ -55,12 +56,15 @@ def encode_image(
 
 
 def write_image(path: StrPath, image: Any, *, notes: Mapping[str, str] | None = None) -> None:
-    """Write a picture (see `encode_image`) atomically, in the format that the extension names. Row 0 is the top."""
+    """Writes an array or a tensor as a picture, atomically, in the format that the extension of `path` names.
+
+    `encode_image` says what `image` may be. Row 0 is the top, and alpha is straight.
+    """
     write_bytes(path, encode_image(image, image_format(path), notes=notes))
 
 
 def read_notes(path: StrPath) -> dict[str, str]:
-    """The notes of a PNG file; none if it is missing or damaged."""
+    """Returns the text notes of a PNG file by their keys. A missing or damaged file has none."""
     try:
         with Image.open(path, formats=["PNG"]) as picture:
             picture.verify()
@@ -102,7 +106,7 @@ def read_image(
     max_pixels: int = MAX_IMAGE_PIXELS,
     name: str = "image",
 ) -> NDArray[np.uint8]:
-    """A picture file, or its contents, as uint8 RGBA [H, W, 4] with row 0 at the top.
+    """Reads a picture file, or its contents, as uint8 RGBA [H, W, 4] with row 0 at the top.
 
     With a `background` colour such as "white", it is laid over that and the result is RGB [H, W, 3].
     `upright` applies a camera's EXIF rotation, and `to_srgb` a colour profile. Errors call contents `name`.
@@ -115,7 +119,7 @@ def read_image(
 
 
 def read_uint16(source: StrPath | bytes) -> NDArray[np.uint16]:
-    """The values [H, W] of a 16-bit grey picture, as `write_image` took them."""
+    """Reads the values [H, W] of a 16-bit grey picture, as `write_image` took them."""
     with _opened(source, MAX_IMAGE_PIXELS, "image") as picture:
         values = np.asarray(picture)
         if not picture.mode.startswith("I") or (values != values.astype(np.uint16)).any():
@@ -124,7 +128,10 @@ def read_uint16(source: StrPath | bytes) -> NDArray[np.uint16]:
 
 
 def read_depth(source: StrPath | bytes, depth_range: tuple[float, float]) -> NDArray[np.float32]:
-    """The depths [H, W] in a depth picture of `anyrast render`, given its view's `depth_range`. Background is 0."""
+    """Reads the depths [H, W] from a depth picture of `anyrast render`, given its view's `depth_range`.
+
+    The background is 0.
+    """
     near, far = depth_range
     steps = read_uint16(source)
     return np.where(steps > 0, near + steps / np.iinfo(np.uint16).max * (far - near), 0).astype(np.float32)
@@ -146,7 +153,7 @@ def _in_srgb(picture: Image.Image) -> Image.Image:
 
 
 def to_rgba(picture: Image.Image) -> Image.Image:
-    """A Pillow image of any mode as 8-bit RGBA."""
+    """Converts a Pillow image of any mode to 8-bit RGBA."""
     # Pillow's own conversion would clip deep grey to 255 rather than scale it.
     if picture.mode.startswith("I") or picture.mode == "F":
         values = np.asarray(picture)

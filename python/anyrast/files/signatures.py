@@ -25,13 +25,13 @@ def _signature(data: bytes, command: str) -> tuple[int, bytes]:
 
 
 def signed(data: bytes, command: str) -> bytes:
-    """`data` with the signature of `command`. It is a PNG, a JSON object with members, or text with # comments."""
+    """Adds the signature of `command` to `data`: a PNG, a JSON object with members, or text with # comments."""
     place, signature = _signature(data, command)
     return data[:place] + signature + data[place:]
 
 
 def is_signed(path: StrPath, command: str) -> bool:
-    """Whether the file is as `command` wrote it, or is a PNG of `command`'s that has lost its end."""
+    """Says whether the file is as `command` wrote it, or is a PNG of `command`'s that has lost its end."""
     file = Path(path)
     if not file.is_file() or file.stat().st_size > _LARGEST_SIGNED:
         return False

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+"""The type of a path, which is a string or a path object."""
 
 
 @contextlib.contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` once the block ends without an error. Missing folders are made."""
+    """Opens a binary file that replaces `path` once the `with` block ends without an error.
+
+    Missing folders are made.
+    """
     target = Path(os.path.realpath(path))  # Write through a symbolic link, as `open` would.
     temporary = target.with_name(f".anyrast-{secrets.token_hex(8)}.tmp")
     try:
@@ -37,6 +41,6 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
 
 
 def write_bytes(path: StrPath, data: bytes) -> None:
-    """Write `data` to `path` atomically."""
+    """Writes `data` to `path` atomically, and makes missing folders."""
     with atomic_write(path) as file:
         file.write(data)

@@ -17,7 +17,7 @@ def near_origin(vertices: Array) -> Array:
 
 
 def weld(vertices: Array, *, backend: str | None = None) -> Array:
-    """For each of `vertices`, [V, 3], the index of the first one at the same position: int32 [V].
+    """Returns, as int32 [V], the index of the first of `vertices` [V, 3] that is at the same position as each.
 
     `weld(vertices)[faces]` is connected across UV seams and between the separate triangles of an STL file.
     """
@@ -25,42 +25,44 @@ def weld(vertices: Array, *, backend: str | None = None) -> Array:
 
 
 def vertex_normals(vertices: Array, faces: Array, welded: Array = None, *, backend: str | None = None) -> Array:
-    """Smooth unit normals in the shape of `vertices`: the mean of the faces at each vertex, weighted by their areas.
+    """Returns smooth unit normals in the shape of `vertices`: the area-weighted mean of the faces at each vertex.
 
     A vertex without a face that has area gets zero. A face with a corner that is not finite is left out.
 
     Args:
-        vertices: [V, 3] or [N, V, 3].
-        faces: [F, 3], counter-clockwise seen from outside.
-        welded: [V], from `weld`. Vertices with the same number share a normal, which makes it smooth across seams.
+        vertices: The positions [V, 3], or [N, V, 3] for several poses.
+        faces: The triangles [F, 3], counter-clockwise when seen from outside.
+        welded: The result [V] of `weld`. Vertices with the same number share a normal, which makes it smooth across
+            seams.
     """
     return VERTEX_NORMALS.run(backend, vertices=near_origin(vertices), faces=faces, welded=welded).result
 
 
 def vertex_tangents(vertices: Array, faces: Array, uv: Array, normals: Array, *, backend: str | None = None) -> Array:
-    """Tangents for normal maps, [V, 4] or [N, V, 4], as in glTF.
+    """Returns the tangents [V, 4] or [N, V, 4] that normal maps need, as in glTF.
 
     The first three values are a unit vector at right angles to the normal, along which u grows. The fourth is 1, or -1
     where the texture is mirrored, so that `w * cross(normal, tangent)` points up the picture. Faces count by their
     area in the texture. Where the UVs give no direction, one is chosen.
 
     Args:
-        vertices: [V, 3] or [N, V, 3].
-        faces: [F, 3].
-        uv: [V, 2].
-        normals: in the shape of `vertices`.
+        vertices: The positions [V, 3], or [N, V, 3] for several poses.
+        faces: The triangles [F, 3].
+        uv: The texture coordinates [V, 2].
+        normals: The vertices' normals, in the shape of `vertices`.
     """
     return VERTEX_TANGENTS.run(backend, vertices=near_origin(vertices), faces=faces, uv=uv, normals=normals).result
 
 
 def unique_edges(faces: Array, *, return_inverse: bool = False) -> Any:
-    """Each edge once, [E, 2], with its lower end first and in sorted order, as `torch.unique(dim=0)` gives them.
+    """Returns each edge [E, 2] once, with its lower end first and in sorted order, as `torch.unique(dim=0)` would.
 
     Their number depends on the data, so this waits for a GPU. Results are int64 for an int64 tensor, and else int32.
 
     Args:
-        faces: [F, 3] triangles, or [F, 2] pairs of indices. A face that repeats a vertex has an edge from it to itself.
-        return_inverse: also returns each side's row of the edges: [F, 3], where side k leaves corner k; or [F].
+        faces: Triangles [F, 3], or pairs of indices [F, 2]. A face that repeats a vertex has an edge from it to itself.
+        return_inverse: Whether to also return each side's row in the edges. That is [F, 3] for triangles, where side k
+            leaves corner k, and [F] for pairs.
     """
     if has_tensor([faces]) and not _is_eager_on_host(faces):
         edges, inverse = _edges_by_pytorch(faces)

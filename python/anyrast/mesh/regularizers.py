@@ -17,13 +17,13 @@ _MOST_STIFFNESS = 10_000
 
 
 def laplacian_loss(vertices: Array, faces: Array, *, backend: str | None = None) -> Array:
-    """The mean squared distance of a vertex from the mean of its neighbours, as one number.
+    """Returns the mean squared distance of a vertex from the mean of its neighbours, as one number.
 
     A neighbour counts once for each face that joins them. Unused vertices, and faces that repeat one, do not count.
 
     Args:
-        vertices: [V, 3], or [N, V, 3] for the mean over several poses.
-        faces: [F, 3]. To reach across seams, pass `weld(vertices)[faces]`.
+        vertices: The positions [V, 3], or [N, V, 3] for the mean over several poses.
+        faces: The triangles [F, 3]. To reach across seams, pass `weld(vertices)[faces]`.
     """
     out = LAPLACIAN_LOSS.run(backend, vertices=near_origin(vertices), faces=faces)
     return out.result.sum() / (out.totals[..., 3] > 0).sum().clip(1)
@@ -32,15 +32,16 @@ def laplacian_loss(vertices: Array, faces: Array, *, backend: str | None = None)
 def normal_consistency_loss(
     vertices: Array, faces: Array, *, topology: Array = None, backend: str | None = None
 ) -> Array:
-    """The mean over the edges between two faces of one less the cosine between their normals, as one number.
+    """Returns the mean of 1 - cos between the normals of faces that share an edge, as one number.
 
     A face that is wound the wrong way is no fold. One without area counts as flat. Of three or more faces on an edge,
     the two that `anyrast.topology` pairs are compared.
 
     Args:
-        vertices: [V, 3], or [N, V, 3] for the mean over several poses.
-        faces: [F, 3]. To reach across seams, pass `weld(vertices)[faces]`.
-        topology: `anyrast.topology(faces)`, which a program with fixed faces can keep to save finding it again.
+        vertices: The positions [V, 3], or [N, V, 3] for the mean over several poses.
+        faces: The triangles [F, 3]. To reach across seams, pass `weld(vertices)[faces]`.
+        topology: The result of `anyrast.topology(faces)`, which a program with fixed faces can keep to save finding it
+            again.
     """
     if topology is None:
         NORMAL_CONSISTENCY_LOSS.check(vertices=vertices, faces=faces, topology=faces)
@@ -57,10 +58,10 @@ class LargeSteps:
     `vertices + steps(pull)`. Vertices at one position count as one, so seams stay closed.
 
     Args:
-        vertices: [V, 3]. Only which of them coincide matters.
-        faces: [F, 3].
-        stiffness: a step reaches about the square root of this many edges, and a call's time grows likewise.
-        tolerance: the error that a call may leave, as a share of its result.
+        vertices: The positions [V, 3]. Only which of them coincide matters.
+        faces: The triangles [F, 3].
+        stiffness: A step reaches about the square root of this many edges, and a call's time grows likewise.
+        tolerance: The error that a call may leave, as a share of its result.
     """
 
     def __init__(self, vertices: Array, faces: Array, stiffness: float = 20.0, *, tolerance: float = 1e-3) -> None:

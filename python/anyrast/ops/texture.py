@@ -23,11 +23,11 @@ class Mips(NamedTuple, Generic[Kind]):
     """A snapshot of a texture's coarser levels. Their gradients go to the texture that they are sampled with."""
 
     texels: Kind
-    """Every level, flattened and laid end to end."""
+    """The texels of every level, flattened and laid end to end."""
     shape: tuple[int, ...]
-    """The texture's."""
+    """The shape of the texture that the levels were built from."""
     max_level: int
-    """The limit that they were built with."""
+    """The limit on the levels that they were built with."""
 
     @property
     def levels(self) -> list[Kind]:
@@ -178,17 +178,17 @@ def texture(
     """Samples a texture at each pixel, giving [..., C]. A lookup that is not finite gives zeros.
 
     Args:
-        tex: [h, w, C] or [N, h, w, C], with row 0 at v = 0. A cube map has an axis of six faces before h.
-        uv: [H, W, 2] or [N, H, W, 2]; for a cube map, directions [..., 3].
-        derivatives: those of `uv` from `interpolate`, which choose the mip level.
-        bias: an image that is added to the level.
-        mips: the result of `build_mips`, or your own levels 1 and up, each of which gets its own gradient.
+        tex: The texture [h, w, C] or [N, h, w, C], with row 0 at v = 0. A cube map has an axis of six faces before h.
+        uv: The coordinates [H, W, 2] or [N, H, W, 2]. For a cube map, they are directions [..., 3].
+        derivatives: The derivatives of `uv` from `interpolate`, which choose the mip level.
+        bias: An image that is added to the mip level.
+        mips: The result of `build_mips`, or your own levels 1 and up, each of which gets its own gradient.
         filter: "nearest", "linear", "linear-mipmap-nearest" or "linear-mipmap-linear". "auto" is the last if there
             are derivatives or a bias, and otherwise "linear".
         boundary: "wrap", "clamp", "mirror" or "zero"; a pair of these, for u and for v; or "cube".
-        anisotropy: the most samples, up to 64, along a pixel's footprint. More than one keeps a slanting surface
-            sharp. It needs `derivatives`, and is not for cube maps.
-        max_level: the last level to build.
+        anisotropy: The most samples, up to 64, along a pixel's footprint. More than one keeps a slanting surface sharp.
+            It needs `derivatives`, and is not for cube maps.
+        max_level: The last mip level to build.
     """
     arguments = texture_arguments(tex, uv, derivatives, bias, mips, filter, boundary, max_level, anisotropy)
     return TEXTURE.apply(backend, OWN, arguments).value

@@ -16,7 +16,7 @@ _UP_TO_Y = {"y": np.eye(4), "z": np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1,
 
 
 def around(count: int, azimuth: float = 30.0, elevation: float | None = None) -> list[tuple[float, float]]:
-    """(azimuth, elevation) of `count` cameras spread evenly around the up axis.
+    """Returns the (azimuth, elevation) of `count` cameras that are spread evenly around the up axis.
 
     Without an `elevation` they alternate between above and below, so that together they see the top and the bottom.
     """
@@ -54,7 +54,7 @@ def frame(
     fov: float | None = 30.0,
     up: str = "y",
 ) -> list[camera.View]:
-    """A view from each (azimuth, elevation), all from one distance: the least at which each shows the whole mesh.
+    """Returns a view from each (azimuth, elevation), all from the least distance at which each shows the whole mesh.
 
     `fov` is vertical, in degrees; None gives orthographic views. The views are named 000.png, 001.png and so on.
     """

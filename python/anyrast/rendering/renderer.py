@@ -31,11 +31,11 @@ class Geometry(NamedTuple):
     """What lies at each pixel's centre, without smoothing. Both arrays of floats are 0 where `mask` is False."""
 
     mask: NDArray[np.bool_]
-    """[H, W]: where the mesh shows."""
+    """Booleans [H, W] that are true where the mesh shows."""
     depth: NDArray[np.float32]
-    """[H, W]: along the camera's axis, in the mesh's units."""
+    """The distance [H, W] along the camera's axis, in the mesh's units."""
     normal: NDArray[np.float32]
-    """[H, W, 3]: unit, in camera space, on the side that the camera sees, and tilted by the normal map."""
+    """The unit normal [H, W, 3] in camera space, on the side that the camera sees, and tilted by the normal map."""
 
 
 def check_resolution(resolution: tuple[int, int]) -> None:
@@ -54,11 +54,11 @@ class Renderer:
     The mesh may be in any units and anywhere. One without materials or vertex colours is drawn as clay.
 
     Args:
-        mesh: what to draw.
-        light: as `anyrast.render` takes it.
-        up: "y" or "z", the mesh's axis that is the light's y. The studio follows the camera, and needs none.
-        double_sided: whether to draw the backs of one-sided faces too.
-        backend: the back end's name.
+        mesh: The mesh to draw.
+        light: The light, as `anyrast.render` takes it.
+        up: The mesh's axis, "y" or "z", that is the light's y. The studio follows the camera, and needs none.
+        double_sided: Whether to draw the backs of one-sided faces too.
+        backend: The name of the back end that draws.
     """
 
     def __init__(
