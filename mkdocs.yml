@@ -53,8 +53,9 @@ nav:
       - install.md
       - Tutorial: tutorial.md
   - Rendering and training:
-      - operations.md
+      - render.md
       - light.md
+      - operations.md
       - outlines.md
       - fitting.md
       - meshes-and-cameras.md

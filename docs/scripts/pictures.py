@@ -107,13 +107,19 @@ def outlines() -> None:
 
 
 @recipe
+def fitting() -> None:
+    python(ROOT / "examples/fit_scene.py", "--device", "cpu", "--output", "scene.png")
+    keep("fitting.jpg", read("scene.png", 330))
+
+
+@recipe
 def light() -> None:
     python(ROOT / "examples/light_spheres.py", IMAGES / "light.webp")
 
 
 @recipe
 def comfyui() -> None:
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT / "tests")])
+    os.environ["PYTHONPATH"] = os.pathsep.join([*sys.path, str(ROOT / "tests")])  # For the tests' stand-in.
     python(ROOT / "tests/comfyui/picture.py", "nodes.png")
     keep("comfyui.jpg", read("nodes.png", 128))
 
@@ -188,7 +194,7 @@ def server() -> None:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or sys.exit("The server's picture needs chromium.")
     # Chromium's sandbox does not start as root. No host but the server's is looked up.
-    for argument in "--headless", "--no-sandbox", "--no-proxy-server", "--hide-scrollbars", "--window-size=1000,820":
+    for argument in "--headless", "--no-sandbox", "--no-proxy-server", "--hide-scrollbars", "--window-size=1000,850":
         options.add_argument(argument)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     serve = [sys.executable, "-m", "anyrast", "serve", "--port", "0", "--folder", "jobs"]
