@@ -101,6 +101,12 @@ def tutorial() -> None:
 
 
 @recipe
+def demo() -> None:
+    """Keeps every bit, as a test compares the example with it."""
+    python(ROOT / "examples/demo.py", "--size", 256, "--output", IMAGES / "demo.png")
+
+
+@recipe
 def outlines() -> None:
     python(ROOT / "examples/compare_outlines.py", "--steps", 1, "--device", "cpu", "--output", "outlines.png")
     keep("outlines.png", read("outlines.png"))

@@ -90,7 +90,7 @@ def test_two_ranks_train_one_shape(tmp_path):
     assert files.read_image(output).shape == (128, 384, 4)
 
 
-def test_demo_draws_the_picture_of_the_readme(run_example):
+def test_demo_draws_the_picture_of_the_manual(run_example):
     stored = EXAMPLES.parent / "docs/images/demo.png"
     expected = files.read_image(stored, background="white")
     _, picture = run_example("demo.py", "--size", len(expected))
