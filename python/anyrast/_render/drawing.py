@@ -119,7 +119,7 @@ class Drawing:
 
 def is_traced_with_numpy(model: Mesh) -> bool:
     """Whether `torch.compile` is tracing a mesh that holds NumPy arrays, whose preparation it cannot follow."""
-    if "torch" not in sys.modules or not is_recorded():
+    if sys.modules.get("torch") is None or not is_recorded():
         return False
     pictures = [each.texture for material in model.materials for each in material.maps() if each is not None]
     return any(isinstance(each, np.ndarray) for each in [*[getattr(model, name) for name in _ARRAYS], *pictures])

@@ -31,8 +31,8 @@ class Rendered:
         base_color: [N, H, W, 3], sRGB.
         metallic_roughness: [N, H, W, 2], in that order.
         attributes: [N, H, W, C], the caller's vertex attributes.
-        straight_alpha: whether the colour is not premultiplied.
-        linear: whether the colours are in linear light instead of sRGB.
+        straight_alpha: Whether the colour is not premultiplied.
+        linear: Whether the colours are in linear light instead of sRGB.
     """
 
     color: Array = None

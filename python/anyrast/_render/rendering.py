@@ -43,28 +43,28 @@ def render(
     outlines, occlusions and intersections.
 
     Args:
-        model: the mesh. To draw it many times, pass it through `prepare` first.
-        view: [4, 4] or [N, 4, 4], from the mesh's space to the camera's.
-        projection: [4, 4] or [N, 4, 4], from there to clip space.
-        resolution: the height and the width.
-        light: an `anyrast.light.Environment`, an `anyrast.light.Directional` or a list of them. With None, the colour
+        model: The mesh. To draw it many times, pass it through `prepare` first.
+        view: A matrix [4, 4] or [N, 4, 4], from the mesh's space to the camera's.
+        projection: A matrix [4, 4] or [N, 4, 4], from there to clip space.
+        resolution: The height and the width.
+        light: An `anyrast.light.Environment`, an `anyrast.light.Directional` or a list of them. With None, the colour
             is the base colour.
-        samples: how many each pixel has, on a square grid: 1, 4, 9, 16 and so on.
-        outputs: the names of the images to draw, which are those of `Rendered`.
-        attributes: [V, C] or [N, V, C] values at the vertices, to be drawn as one more image.
-        supersample: whether to shade every sample. By default a pixel that shows one smooth surface is shaded once, at
+        samples: How many each pixel has, on a square grid: 1, 4, 9, 16 and so on.
+        outputs: The names of the images to draw, which are those of `Rendered`.
+        attributes: Values [V, C] or [N, V, C] at the vertices, to be drawn as one more image.
+        supersample: Whether to shade every sample. By default a pixel that shows one smooth surface is shaded once, at
             its centre, as with a GPU's multisampling.
-        antialias: whether to blend the colour's outlines by their exact place between the samples, as
+        antialias: Whether to blend the colour's outlines by their exact place between the samples, as
             `anyrast.antialias` does. This is for finished pictures: such a colour has no gradient.
-        mips: whether textures are filtered trilinearly, through mip levels, or else bilinearly.
-        anisotropy: the most lookups along a slanting footprint, if there are mips.
-        layers: the most see-through surfaces that are blended in a sample. Opaque ones behind them always show.
-        linear: whether to give colours in linear light instead of sRGB.
-        straight_alpha: whether to divide the colour by its alpha, as picture files have it. For a loss, leave it off:
+        mips: Whether textures are filtered trilinearly, through mip levels, or else bilinearly.
+        anisotropy: The most lookups along a slanting footprint, if there are mips.
+        layers: The most see-through surfaces that are blended in a sample. Opaque ones behind them always show.
+        linear: Whether to give colours in linear light instead of sRGB.
+        straight_alpha: Whether to divide the colour by its alpha, as picture files have it. For a loss, leave it off:
             that colour jumps at outlines.
-        conserve_energy: whether rough surfaces give back the light that scatters more than once. Without it, the BRDF
+        conserve_energy: Whether rough surfaces give back the light that scatters more than once. Without it, the BRDF
             is exactly that of glTF's Appendix B, and rough metal is darker.
-        backend: where host arrays are drawn.
+        backend: Where host arrays are drawn.
     """
     if not isinstance(model, Mesh):
         raise _core.ArgumentError(f"render: model must be a mesh.Mesh, not {type(model).__name__}")

@@ -30,7 +30,7 @@ struct Meeting {
 
 /// A kernel's one argument. The C calling conventions pass all large structs alike, so its true size may be less.
 struct Arguments {
-  void* words[64];
+  void* words[128];
 };
 using Kernel = void(Arguments);
 
