@@ -5,6 +5,6 @@ foreach(path IN LISTS FILES)
   file(READ "${ROOT}/${path}" text)
   # program_text includes each file once, and compilers warn of this in the text that they are given.
   string(REPLACE "#pragma once" "" text "${text}")
-  string(APPEND entries "{\"${path}\", R\"kernel(${text})kernel\"},\n")
+  string(APPEND entries "{\"${path}\", R\"kernel(${text})kernel\"sv},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "${entries}")

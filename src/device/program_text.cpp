@@ -13,6 +13,9 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
+// A literal knows its length. Counting the characters would pass a compiler's limit of steps.
+using std::string_view_literals::operator""sv;  // NOLINT(misc-unused-using-decls)
+
 constexpr EmbeddedFile embedded_files[] = {
 #include "embedded_kernels.inc"
 };
