@@ -13,10 +13,13 @@ DECLARE_LANE_KERNEL("render/camera_kernels.h", project_to_vertices, ProjectionPa
 
 namespace {
 
+// What the user called.
+constexpr const char* called = "render";
+
 Size count_of_matrices(const ArrayField& matrices) {
   const int rank = matrices.shape.rank();
   if ((rank != 2 && rank != 3) || matrices.shape[-1] != 4 || matrices.shape[-2] != 4) {
-    matrices.operation.refuse(matrices.name, " must have shape [4, 4] or [N, 4, 4], not ", matrices.shape);
+    refuse(called, matrices.name, " must have shape [4, 4] or [N, 4, 4], not ", matrices.shape);
   }
   return rank == 3 ? matrices.side(0) : 1;
 }
@@ -27,11 +30,11 @@ const Registration<ProjectMesh> registration;
 
 void ProjectMesh::plan() {
   if (vertices.shape.rank() != 2 || vertices.shape[1] != 3) {
-    refuse("vertices must have shape [V, 3], not ", vertices.shape);
+    anyrast::refuse(called, "vertices must have shape [V, 3], not ", vertices.shape);
   }
   const Size views = count_of_matrices(view), projections = count_of_matrices(projection);
   if (views.value != 1 && projections.value != 1 && views.value != projections.value) {
-    refuse("view is a batch of ", views.value, ", but projection is a batch of ", projections.value);
+    anyrast::refuse(called, "view is a batch of ", views.value, ", but projection is a batch of ", projections.value);
   }
   const Size count = views.value != 1 ? views : projections;
   check_limit("images", count.value, limits::images);

@@ -143,6 +143,13 @@ def test_each_camera_of_a_batch_draws_what_it_does_alone(backend):
         )
 
 
+def test_a_list_of_views_keeps_the_gradients_of_its_tensors():
+    first = torch.tensor(VIEWS[0], requires_grad=True)
+    color = anyrast.render(knot(), [first, VIEWS[1]], PROJECTION, SIZE).color
+    np.testing.assert_array_equal(color.detach(), anyrast.render(knot(), VIEWS, PROJECTION, SIZE).color)
+    assert torch.autograd.grad(color.sum(), first)[0].any()
+
+
 def test_arrays_tensors_and_a_prepared_mesh_give_one_picture(device):
     model = knot(normal_map=picture(1, 3) // 4 + np.uint8([96, 96, 190]))
     model = mesh.frames.with_tangents(model)[0]
@@ -319,7 +326,7 @@ def test_a_step_is_captured_in_a_graph():
         ({"samples": 4096**2}, "over the limit of 32768"),
         ({"resolution": 64}, "render: resolution must be two integers"),
         ({"outputs": ("colour",)}, "outputs names 'colour', but may name only color, "),
-        ({"view": np.eye(3)}, r"view must have shape \[4, 4\] or \[N, 4, 4\]"),
+        ({"view": np.eye(3)}, r"render: view must have shape \[4, 4\] or \[N, 4, 4\]"),
         ({"projection": np.zeros((3, 4, 4))}, "view is a batch of 2, but projection is a batch of 3"),
         ({"attributes": np.zeros((3, 2))}, "attributes has 3 rows, but there are 4 vertices"),
         ({"layers": 0}, "layers must be positive"),

@@ -46,6 +46,7 @@ class Drawing:
         mips: bool,
         backend: str | None,
     ) -> None:
+        view, projection = _stacked(view), _stacked(projection)
         memory = memory_of(model)
         materials = Materials(model, memory)
         arrays = [getattr(model, name) for name in _ARRAYS]
@@ -132,8 +133,14 @@ def _first_tensor(values: list[Array]) -> Array:
     return None
 
 
+def _stacked(matrices: Array) -> Array:
+    """A list that holds tensors becomes one, so that they keep their gradients."""
+    first = _first_tensor(list(matrices)) if isinstance(matrices, list | tuple) else None
+    return matrices if first is None else module_of(first).stack([floats_like(first, each) for each in matrices])
+
+
 def _matrices(matrices: Array, like: Array) -> Array:
-    if has_tensor([matrices]) or (isinstance(matrices, list | tuple) and has_tensor(matrices)):
+    if has_tensor([matrices]):
         return floats_like(like, matrices)
     return small_table(np.array(matrices, np.float32), like)
 
