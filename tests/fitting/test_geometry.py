@@ -208,7 +208,7 @@ def fan(count):
 @pytest.mark.parametrize("model", [BALL, mesh.cube(), fan(200), mesh.Mesh(UNTIDY_VERTICES, UNTIDY_FACES)])
 def test_large_steps_solve_their_system(device, model, stiffness):
     _, nodes = torch.tensor(model.vertices).unique(dim=0, return_inverse=True)
-    joined = adjacency(nodes[model.faces], int(nodes.max()) + 1)
+    joined = adjacency(nodes[torch.tensor(model.faces).long()], int(nodes.max()) + 1)
     inverse = torch.linalg.inv(torch.diag(1 + stiffness * joined.sum(1)) - stiffness * joined)[nodes][:, nodes]
     steps = mesh.LargeSteps(model.vertices, model.faces, stiffness)
     values = np.random.default_rng(0).normal(size=(len(nodes), 3))
