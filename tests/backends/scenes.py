@@ -9,11 +9,14 @@ import anyrast
 import anyrast.circles
 from anyrast._operations import (
     COUNT_EVIDENCE,
+    DECODE_COLORS,
     LAPLACIAN_LOSS,
     MARCH,
     NORMAL_CONSISTENCY_LOSS,
     PAINT,
     PREFILTER,
+    PROJECT_MESH,
+    RENDER,
     SAMPLE_MAP,
     VERTEX_NORMALS,
     VERTEX_TANGENTS,
@@ -171,7 +174,7 @@ def every_geometry_kernel(backend):
         (VERTEX_NORMALS, {"welded": welded}),
         (VERTEX_TANGENTS, {"uv": random.random(cube.uv.shape), "normals": cube.normals}),
         (LAPLACIAN_LOSS, {}),
-        (NORMAL_CONSISTENCY_LOSS, {"topology": anyrast.topology(welded[cube.faces], backend="cpu")}),
+        (NORMAL_CONSISTENCY_LOSS, {"topology": np.asarray(anyrast.topology(cube.welded_faces(), backend=backend))}),
     ]:
         outputs = operation.run(backend, **mesh, **others)._asdict()
         result = outputs.pop("result")
@@ -181,6 +184,32 @@ def every_geometry_kernel(backend):
             "vertices"
         ]
     yield anyrast.mesh.LargeSteps(**mesh, stiffness=1)(cube.uv, backend=backend)
+
+
+def every_render_kernel(backend):
+    """Through the operations under `render`, which take arrays wherever they lie."""
+    random, cube = np.random.default_rng(0), anyrast.mesh.cube()
+    placed = {"vertices": cube.vertices, "view": anyrast.camera.orbit(25, 20, 5)}
+    placed["projection"] = anyrast.camera.perspective(40)
+    pos, cameras = PROJECT_MESH.run(backend, **placed)
+    yield from PROJECT_MESH.backward(backend, **placed, cameras=cameras, grad_pos=random.random(pos.shape)).values()
+    colors = random.random((len(cube.vertices), 4))
+    yield DECODE_COLORS.run(backend, colors=colors).linear
+    yield DECODE_COLORS.backward(backend, colors=colors, grad_linear=colors)["colors"]
+    mesh = {"pos": pos, "cameras": cameras, "faces": cube.faces, "colors": colors, "factors": random.random((1, 28))}
+    mesh |= {"height": 10, "width": 14, "side": 2, "shades_once": True, "layers": 2}
+    one_sided, cutout, blended = 1, 2, 4 | 8
+    for flags, options in [
+        (one_sided, {}),
+        (cutout, {"shows": "attributes", "attributes": colors}),
+        (blended, {}),
+        (0, {"antialias": True}),
+    ]:
+        call = {**mesh, **options, "materials": np.int32([[-1] * 7 + [flags, 0]]), "used_flags": flags}
+        drawn = RENDER.run(backend, **call)._asdict()
+        yield drawn["image"]
+        if "antialias" not in options:
+            yield RENDER.backward(backend, **call, **drawn, grad_image=random.random(drawn["image"].shape))["pos"]
 
 
 def _rendered(backend, materials, **options):
@@ -248,7 +277,7 @@ SEPARATE_OPERATIONS = (
 )
 
 
-def assert_all_match_the_cpu(backend, scenes=(*SEPARATE_OPERATIONS, prefiltering)):
+def assert_all_match_the_cpu(backend, scenes=(*SEPARATE_OPERATIONS, prefiltering, every_render_kernel)):
     for scene in scenes:
         for found, expected in zip(scene(backend), scene("cpu"), strict=True):
             tolerance = 1e-4 * np.abs(expected).max() if expected.dtype.kind == "f" else 0

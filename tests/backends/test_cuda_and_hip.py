@@ -86,7 +86,8 @@ def test_every_kernel_runs_on_the_callers_stream_and_nothing_waits(cards):
         launched |= set(launches(work))
     # Circles are drawn from host arrays alone.
     scenes.assert_draws_a_circle(scenes.circle_renderer(cards.vendor))
-    assert launched | set(launches(cards.history()[1])) == every_entry()
+    launched |= set(launches(cards.history()[1]))
+    assert launched == every_entry(), launched ^ every_entry()
 
 
 @on_test_driver("cuda", "hip")

@@ -21,7 +21,7 @@ struct Thread {
   std::uintptr_t waits_at;
   std::uint64_t offer;
   ucontext_t context;
-  std::array<char, 1 << 16> stack;
+  std::array<char, 1 << 19> stack;  // Inlined and not optimised, a shading kernel has a frame of some 150 KB.
 };
 
 std::array<Thread, 256> threads;
