@@ -253,7 +253,6 @@ void DrawMesh::shade_backward(Job& job, Shading shading) {
 
 void DrawMesh::move_borders(Job& job, const Shading& shading, const float* colors, const int* ids, const float* grad) {
   if (!pos.needs_grad) return;
-
   add_edge_gradients(job, sample_images_, convention,
                      {.color = colors,
                       .pos = shading.pos,

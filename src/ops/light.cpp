@@ -49,11 +49,4 @@ kernels::LightTables LightFields::read(Job& job) const {
   return {environment.read(job), lamps.read(job), brdf_table.read(job), nullptr, nullptr};
 }
 
-kernels::LightTables LightFields::read_with_grads(Job& job) {
-  kernels::LightTables tables = read(job);
-  if (environment && environment.needs_grad) tables.grad_environment = environment.sum_grad(job);
-  if (lamps && lamps.needs_grad) tables.grad_lamps = lamps.sum_grad(job);
-  return tables;
-}
-
 }  // namespace anyrast

@@ -18,8 +18,6 @@ struct LightFields {
   void check() const;
   [[nodiscard]] kernels::LightSizes sizes() const;
   kernels::LightTables read(Job& job) const;
-  /// With sums for the gradients that are needed, so the next launch must be the one that adds to them.
-  kernels::LightTables read_with_grads(Job& job);
 
   Input<float> environment, lamps, brdf_table;
   Option<bool> conserve_energy;

@@ -5,7 +5,7 @@
 
 namespace anyrast {
 
-/// The fields of an operation that looks up maps. `arguments` in python/anyrast/ops/maps.py gives them their values.
+/// The fields of an operation that looks up maps. `pack_maps` in python/anyrast/ops/maps.py gives them their values.
 /// All are left out if there are no maps.
 struct MapFields {
   explicit MapFields(Operation* owner);
